@@ -97,7 +97,7 @@ func Open(config Config) (*Node, error) {
 	client.adopt(record.Roster)
 	shards, err := shard.Open(filepath.Join(config.Dir, raftFolder), hushed{host, func() bool { return client.roster.Load().GetRecovering() }}, config.Log)
 	if err != nil {
-		return nil, errors.Join(err, host.Close())
+		return nil, errors.Join(withRejoin(err), host.Close())
 	}
 	n := &Node{Client: client, config: config, shards: shards, record: record, failed: make(chan error, 1)}
 	n.published.Store(math.MaxUint64)

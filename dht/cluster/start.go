@@ -200,13 +200,18 @@ func (n *Node) keep() {
 		case <-applied:
 		case <-r.replaced:
 		case err := <-n.shards.Failed():
-			if errors.Is(err, shard.ErrStale) {
-				err = fmt.Errorf("%w; %s", err, rejoin)
-			}
-			n.fail(err)
+			n.fail(withRejoin(err))
 			return
 		case <-n.ctx.Done():
 			return
 		}
 	}
+}
+
+// withRejoin adds the way out to the error of a stale folder.
+func withRejoin(err error) error {
+	if errors.Is(err, shard.ErrStale) {
+		return fmt.Errorf("%w; %s", err, rejoin)
+	}
+	return err
 }

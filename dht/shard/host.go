@@ -99,7 +99,9 @@ func (h *Host) restart() error {
 	for _, l := range logs {
 		if l.Removed {
 			h.tombstones[ID(l.Shard)] = l.Replica
-		} else if _, err := h.startReplica(l); err != nil {
+		} else if _, err := h.startReplica(l); errors.Is(err, disk.ErrMixed) {
+			return ErrStale
+		} else if err != nil {
 			return fmt.Errorf("shard %d: %w", l.Shard, err)
 		}
 	}
@@ -164,9 +166,11 @@ func (h *Host) create(keys kv.Range, first uint64) disk.Unit {
 	l, space := disk.Log{Shard: uint64(IDAt(keys.Start)), Record: &pb.Record{Replica: first, Term: first}}, disk.NewSpace()
 	l.Install(space, first, first) // no log reaches back to the start, so every later replica begins with a snapshot
 	h.store(nil, func() { h.launch(l) })
-	return l.Save(space.Fill(state.Seed(&pb.Layout{
+	h.db.Store([]disk.Unit{space.Fill(state.Seed(&pb.Layout{
 		Range: pb.NewRange(keys), Members: []*pb.Member{{Replica: first, Node: h.peers.Self()}}, LastReplica: first,
-	})))
+	}))}, nil)
+	h.db.Fence()
+	return l.Save(nil)
 }
 
 // launch starts a replica whose record has just been synced.

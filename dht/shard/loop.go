@@ -62,7 +62,7 @@ func (h *Host) run() {
 			r.flush()
 		}
 		h.saveWitnesses()
-		h.db.Write(h.round.units, func() {})
+		h.db.Write(h.round.units, nil)
 	}
 }
 

@@ -17,8 +17,10 @@ import (
 
 // How much of the applied log is kept: a short tail always, and more for a member that is catching up.
 const (
-	tailEntries  = 512
-	tailBytes    = 1 << 20
+	tailEntries = 512
+	tailBytes   = 1 << 20
+	// allTailBytes is shared by the replicas of a node.
+	allTailBytes = 16 << 20
 	catchUpBytes = 32 << 20
 )
 
@@ -209,25 +211,29 @@ func mark(cmd *pb.Command, step string) {
 	}
 }
 
-// flush stores the state, and drops the part of the log that nobody needs.
+// flush stores the state, and then drops the part of the log that nobody needs.
 func (r *replica) flush() {
-	if r.stopped || r.machine == nil || r.machine.Applied == r.log.Applied {
+	if r.stopped || r.machine == nil || r.machine.Applied == r.flushed {
 		return
 	}
-	unit, synced := r.data.Flush()
-	layout := r.machine.Layout
-	r.log.Applied = r.machine.Applied
-	r.host.store([]disk.Unit{r.log.Save(unit)}, func() {
-		synced()
-		r.stored = layout
+	h, data, applied, layout := r.host, r.data, r.machine.Applied, r.machine.Layout
+	unit, synced := data.Flush(applied)
+	r.flushed = applied
+	h.db.Store([]disk.Unit{unit}, func() {
+		h.post(func() {
+			synced()
+			if r.stopped || r.data != data {
+				return
+			}
+			if r.stored = layout; r.installs == 0 {
+				r.check(r.compact(applied))
+			}
+		})
 	})
-	if r.installs == 0 {
-		r.check(r.compact())
-	}
 }
 
-func (r *replica) compact() error {
-	entries, err := r.stable.Entries(r.log.Base+1, r.log.Applied+1, math.MaxUint64)
+func (r *replica) compact(applied uint64) error {
+	entries, err := r.stable.Entries(r.log.Base+1, applied+1, math.MaxUint64)
 	if err != nil {
 		return err
 	}
@@ -242,11 +248,11 @@ func (r *replica) compact() error {
 			}
 		})
 	}
-	size := 0
+	size, tail := 0, min(tailBytes, allTailBytes/len(r.host.replicas))
 	for kept := range entries {
 		e := entries[len(entries)-1-kept]
 		size += len(e.Data)
-		if (kept >= tailEntries || size > tailBytes) && (e.GetIndex() < needed || size > catchUpBytes) {
+		if (kept >= tailEntries || size > tail) && (e.GetIndex() < needed || size > catchUpBytes) {
 			r.host.store(r.log.Compact(e.GetIndex(), e.GetTerm()), nil)
 			return r.stable.Compact(e.GetIndex())
 		}

@@ -60,6 +60,7 @@ func (h *Host) Revive(ctx context.Context, id ID, keys kv.Range, kept []ID) erro
 		}
 		r.stopped = true
 		r.resign()
+		h.db.Fence() // its state must stand still before it is loaded again
 		l.Term, l.Vote, l.Commit = l.Term+1, 0, l.Last+1
 		data := encode(&pb.Command{Version: state.Version, Op: &pb.Command_Revive{Revive: revive}})
 		h.store(l.Append([]*raftpb.Entry{{Term: new(l.Term), Index: new(l.Commit), Data: data}}), func() {

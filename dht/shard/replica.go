@@ -37,6 +37,7 @@ type replica struct {
 	data        *disk.State
 	machine     *state.Machine
 	stored      *pb.Layout // as synced
+	flushed     uint64     // the last entry whose changes are on their way to the disk
 	appliedTerm uint64
 	// grown is the bytes applied since its size was last measured.
 	grown int64
@@ -82,6 +83,9 @@ func (h *Host) startReplica(l disk.Log) (*replica, error) {
 }
 
 func (r *replica) load() error {
+	if err := r.host.db.Resume(r.log); err != nil {
+		return err
+	}
 	entries, err := r.host.db.Entries(r.log)
 	if err != nil {
 		return err
@@ -106,7 +110,7 @@ func (r *replica) loadState() error {
 	data := r.host.db.State(disk.Space(r.log.Space))
 	machine, err := state.Load(data, r.log.Applied)
 	if err == nil {
-		r.data, r.machine, r.altered = data, machine, machine.Applied
+		r.data, r.machine, r.altered, r.flushed = data, machine, machine.Applied, machine.Applied
 		r.noteLayout()
 	}
 	return err

@@ -163,13 +163,17 @@ func (r *replica) bear() {
 	l.Install(space, surplus.Index, 1) // indexes go on rising, since they are the versions of keys
 	h.tasks.Go(func() {
 		defer v.close()
-		if err := v.data.CopyTo(h.ctx, space, state.Stored(surplus.Range.Keys())); err != nil {
+		err := v.data.CopyTo(h.ctx, space, state.Stored(surplus.Range.Keys()))
+		if err == nil {
+			err = h.db.Stage(h.ctx, space, state.Seed(layout))
+		}
+		if err != nil {
 			h.fail(err)
 			return
 		}
 		crash.At("split.copied")
 		h.post(func() {
-			h.store([]disk.Unit{l.Save(space.Fill(state.Seed(layout)))}, func() {
+			h.store([]disk.Unit{l.Save(nil)}, func() {
 				crash.At("split.born")
 				delete(h.bearing, id)
 				h.launch(l)

@@ -1,12 +1,14 @@
-// Package disk keeps all of a node's replicas in one Badger database.
+// Package disk keeps all of a node's replicas in one Badger database, with a journal before it.
 //
 //	v                    the version of this layout
 //	f                    is there for a moment, to force a flush
+//	j                    the last segment of the journal that it has all of
 //	n                    the node's present Life
 //	p                    its Past
 //	w node               the Life in which another node was last heard
 //	r shard(8)           a replica's Record, or its tombstone
 //	s space(8) l index(8)  an entry of its log
+//	s space(8) a           the last entry that its state has applied
 //	s space(8) d key       its state
 //
 // A snapshot is written to a space of its own, and installed by the one write that names that space
@@ -21,7 +23,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
@@ -29,12 +30,15 @@ import (
 	"github.com/p2pmr/p2pmr/dht/kv"
 	"github.com/p2pmr/p2pmr/dht/liblog"
 	"github.com/p2pmr/p2pmr/dht/reserve"
+	"github.com/p2pmr/p2pmr/dht/shard/journal"
 )
 
 const (
 	version    = "1"
 	tagVersion = 'v'
 	tagFlush   = 'f'
+	tagJournal = 'j'
+	tagApplied = 'a'
 	tagLife    = 'n'
 	tagPast    = 'p'
 	tagWitness = 'w'
@@ -63,27 +67,27 @@ type DB struct {
 	fail   func(error)
 	broken atomic.Bool
 	guard  atomic.Pointer[func() error]
-	wake   chan struct{}
 	closed chan struct{}
 	tasks  sync.WaitGroup
 	// traffic is the bytes written lately, and garbage those removed since the last forced compaction.
 	traffic, garbage atomic.Int64
-	// busySince is when the write in progress began, or nil.
-	busySince atomic.Pointer[time.Time]
-	syncs     stopwatch
-	reserve   *reserve.Reserve
-	// written is what Badger was given since it opened. Only the writer uses it.
-	written int64
+	syncs            stopwatch
+	reserve          *reserve.Reserve
+	// written is what Badger was given since it opened.
+	written atomic.Int64
 
-	mu    sync.Mutex
-	queue []job
-	now   uint64         // the timestamp of the last synced write
-	pins  map[uint64]int // readers by their timestamps
+	writes, stores *queue // to the journal and to Badger
+	journal        *journal.Journal
+	recent         journaled
+
+	mu   sync.Mutex
+	now  uint64         // the timestamp of the last synced write
+	pins map[uint64]int // readers by their timestamps
 }
 
 // Open opens or creates the database in dir. If a write fails, fail is called and no later one is made.
 func Open(dir string, log *slog.Logger, fail func(error)) (*DB, error) {
-	db := &DB{log: log, fail: fail, wake: make(chan struct{}, 1), closed: make(chan struct{}), pins: map[uint64]int{}}
+	db := &DB{log: log, fail: fail, writes: newQueue(), stores: newQueue(), closed: make(chan struct{}), pins: map[uint64]int{}}
 	err := db.openReserve(dir)
 	if err != nil {
 		return nil, err
@@ -97,10 +101,14 @@ func Open(dir string, log *slog.Logger, fail func(error)) (*DB, error) {
 		return nil, err
 	}
 	db.now = db.badger.MaxVersion()
-	if err := db.checkVersion(); err != nil {
+	if err = db.checkVersion(); err == nil {
+		err = db.openJournal(dir)
+	}
+	if err != nil {
 		return nil, errors.Join(err, db.badger.Close())
 	}
-	db.tasks.Go(db.writeQueued)
+	go db.serve(db.writes, db.append)
+	go db.serve(db.stores, db.commit)
 	db.tasks.Go(db.collectGarbage)
 	return db, nil
 }
@@ -123,7 +131,10 @@ func (db *DB) checkVersion() error {
 func (db *DB) Close() error {
 	close(db.closed)
 	db.tasks.Wait()
-	if err := db.reserve.Ensure(roomFor(db.written)); err != nil {
+	db.writes.close()
+	db.stores.close()
+	_ = db.journal.Close() // every write to it was synced
+	if err := db.reserve.Ensure(roomFor(db.written.Load())); err != nil {
 		return err // closing would write a table, and all is synced
 	}
 	return db.badger.Close()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dgraph-io/badger/v4"
 	"go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/p2pmr/p2pmr/dht/kv"
 	pb "github.com/p2pmr/p2pmr/dht/shard/shardpb"
@@ -29,6 +30,12 @@ func open(t *testing.T, fail func(error)) *DB {
 	must(t, err)
 	t.Cleanup(func() { must(t, db.Close()) })
 	return db
+}
+
+func write(db *DB, units ...Unit) {
+	done := make(chan struct{})
+	db.Write(units, func() { close(done) })
+	<-done
 }
 
 func TestViewsAgreeWithCopiesOfAMap(t *testing.T) {
@@ -60,8 +67,8 @@ func TestViewsAgreeWithCopiesOfAMap(t *testing.T) {
 		case choice == 0:
 			synced() // late, so that newer changes are in memory by now
 			var u Unit
-			u, synced = state.Flush()
-			must(t, db.writeAndWait(t.Context(), u))
+			u, synced = state.Flush(uint64(step))
+			must(t, db.storeAndWait(t.Context(), u))
 		case choice == 1:
 			view.Close()
 			view, frozen = state.View(), maps.Clone(twin)
@@ -89,7 +96,7 @@ func TestALogIsSoundAfterEveryUnit(t *testing.T) {
 	}
 	var stored []*raftpb.Entry
 	for _, u := range slices.Concat(l.Append(entries(2, 7000, 2, 0)), l.Append(entries(6000, 6009, 3, 200<<10)), l.Compact(5990, 2)) {
-		must(t, db.writeAndWait(t.Context(), u))
+		write(db, u)
 		logs, err := db.Logs()
 		must(t, err)
 		stored, err = db.Entries(logs[0])
@@ -103,11 +110,43 @@ func TestALogIsSoundAfterEveryUnit(t *testing.T) {
 	}
 }
 
+func TestALogComesBackAfterAnyNumberOfSegments(t *testing.T) {
+	dir, random := t.TempDir(), rand.New(rand.NewPCG(3, 4))
+	l := Log{Shard: 7, Record: &pb.Record{Replica: 1}}
+	l.Install(NewSpace(), 1, 1)
+	var twin []*raftpb.Entry
+	for term := range uint64(6) {
+		db, err := Open(dir, slog.New(slog.DiscardHandler), func(err error) { t.Error(err) })
+		must(t, err)
+		for step := range 40 * term {
+			if step%10 == 0 {
+				logs, err := db.Logs()
+				must(t, err)
+				stored, err := db.Entries(logs[0])
+				must(t, err)
+				if !slices.EqualFunc(stored, twin, func(a, b *raftpb.Entry) bool { return proto.Equal(a, b) }) {
+					t.Fatalf("it has %d entries, which are not the %d that were written", len(stored), len(twin))
+				}
+			}
+			twin = twin[:len(twin)-random.IntN(min(len(twin), 1)+1)*random.IntN(2)]
+			e := &raftpb.Entry{Index: new(l.Base + 1 + uint64(len(twin))), Term: &step, Data: make([]byte, 1+random.IntN(200<<10))}
+			twin = append(twin, e)
+			write(db, l.Append([]*raftpb.Entry{e})...)
+			if drop := random.IntN(60); drop+1 < len(twin) {
+				write(db, l.Compact(twin[drop].GetIndex(), 1)...)
+				twin = twin[drop+1:]
+			}
+		}
+		write(db, l.Save(nil))
+		must(t, db.Close())
+	}
+}
+
 func TestNothingIsWrittenAfterAFailure(t *testing.T) {
 	failed := make(chan error, 1)
 	db := open(t, func(err error) { failed <- err })
 	never := func() { t.Error("a write was acknowledged") }
-	db.Write([]Unit{{{Key: nil, Value: []byte("Badger refuses an empty key")}}}, never)
+	db.Store([]Unit{{{Key: nil, Value: []byte("Badger refuses an empty key")}}}, never)
 	if err := <-failed; !errors.Is(err, badger.ErrEmptyKey) {
 		t.Errorf("the failure is %v", err)
 	}
@@ -118,7 +157,7 @@ func TestAnUnknownLayoutIsRefused(t *testing.T) {
 	dir, log := t.TempDir(), slog.New(slog.DiscardHandler)
 	db, err := Open(dir, log, nil)
 	must(t, err)
-	must(t, db.writeAndWait(t.Context(), Unit{{Key: []byte{tagVersion}, Value: []byte("2")}}))
+	must(t, db.storeAndWait(t.Context(), Unit{{Key: []byte{tagVersion}, Value: []byte("2")}}))
 	must(t, db.Close())
 	if _, err := Open(dir, log, nil); err == nil || !strings.Contains(err.Error(), "version 2") {
 		t.Errorf("Open gave %v", err)

@@ -21,12 +21,12 @@ func (db *DB) BeginLife() (*pb.Life, *pb.Past, error) {
 	}
 	past.Lives = append(past.Lives[max(0, len(past.Lives)+1-keptLives):], last)
 	life := &pb.Life{Number: last.Number + 1, Id: rand.Uint64(), Syncs: last.Syncs}
-	db.Write([]Unit{append(SaveLife(life), kv.Entry{Key: []byte{tagPast}, Value: encode(past)})}, func() {})
+	db.Write([]Unit{append(SaveLife(life), kv.Entry{Key: []byte{tagPast}, Value: encode(past)})}, nil)
 	return life, past, nil
 }
 
 func (db *DB) load(tag byte, m proto.Message) (err error) {
-	scanErr := db.scan(kv.Only([]byte{tag}), func(_, value []byte) bool {
+	scanErr := db.scanWritten(kv.Only([]byte{tag}), func(_, value []byte) bool {
 		err = proto.Unmarshal(value, m)
 		return false
 	})
@@ -44,7 +44,7 @@ func SaveWitness(node string, life *pb.Life) Unit {
 // Witnessed returns, by node, what SaveWitness stored.
 func (db *DB) Witnessed() (lives map[string]*pb.Life, err error) {
 	lives = map[string]*pb.Life{}
-	scanErr := db.scan(kv.Prefix([]byte{tagWitness}), func(key, value []byte) bool {
+	scanErr := db.scanWritten(kv.Prefix([]byte{tagWitness}), func(key, value []byte) bool {
 		life := &pb.Life{}
 		lives[string(key[1:])], err = life, proto.Unmarshal(value, life)
 		return err == nil

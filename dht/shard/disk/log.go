@@ -3,6 +3,7 @@ package disk
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -22,7 +23,7 @@ type Log struct {
 
 // Logs returns all records, tombstones too.
 func (db *DB) Logs() (logs []Log, err error) {
-	scanErr := db.scan(kv.Prefix([]byte{tagRecord}), func(key, value []byte) bool {
+	scanErr := db.scanWritten(kv.Prefix([]byte{tagRecord}), func(key, value []byte) bool {
 		l := Log{binary.BigEndian.Uint64(key[1:]), &pb.Record{}}
 		logs, err = append(logs, l), proto.Unmarshal(value, l.Record)
 		return err == nil
@@ -30,10 +31,25 @@ func (db *DB) Logs() (logs []Log, err error) {
 	return logs, cmp.Or(scanErr, err)
 }
 
+// ErrMixed says that a log and its state are of different times, as in a copy of a folder that was in use.
+var ErrMixed = errors.New("its log and its state do not meet")
+
+// Resume sets l.Applied to that of the stored state, which may be ahead of the record.
+func (db *DB) Resume(l Log) error {
+	err := db.scan(kv.Only(Space(l.Space).appliedKey()), func(_, value []byte) bool {
+		l.Applied = max(l.Applied, binary.BigEndian.Uint64(value))
+		return false
+	})
+	if err == nil && (l.Applied < l.Base || l.Applied > l.Last) {
+		err = ErrMixed
+	}
+	return err
+}
+
 // Entries reads all of a log.
 func (db *DB) Entries(l Log) (entries []*raftpb.Entry, err error) {
 	s := Space(l.Space)
-	scanErr := db.scan(kv.Range{Start: s.logKey(l.Base + 1), End: s.logKey(l.Last + 1)}, func(_, value []byte) bool {
+	scanErr := db.scanWritten(kv.Range{Start: s.logKey(l.Base + 1), End: s.logKey(l.Last + 1)}, func(_, value []byte) bool {
 		e := &raftpb.Entry{}
 		entries, err = append(entries, e), proto.Unmarshal(value, e)
 		return err == nil

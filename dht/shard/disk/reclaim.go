@@ -66,7 +66,7 @@ func (db *DB) reclaim(quiet bool) error {
 // meanwhile, so that is done by the goroutine that writes.
 func (db *DB) compact() error {
 	key, flushed := []byte{tagFlush}, make(chan error, 1)
-	db.Write([]Unit{{{Key: key, Value: key}}}, func() { flushed <- db.badger.DropPrefix(key) })
+	db.Store([]Unit{{{Key: key, Value: key}}}, func() { flushed <- db.badger.DropPrefix(key) })
 	select {
 	case <-db.closed:
 		return nil

@@ -22,9 +22,9 @@ func TestSpaceComesBackAfterRemovals(t *testing.T) {
 				return int(reserve.Taken(dir, ".sst") + reserve.Taken(dir, ".vlog") + reserve.Taken(dir, ".mem"))
 			}
 			for i := range test.total / test.value {
-				db.Write([]Unit{space.Fill([]*pb.Write{{Key: fmt.Append(nil, i), Value: make([]byte, test.value)}})}, func() {})
+				db.Store([]Unit{space.Fill([]*pb.Write{{Key: fmt.Append(nil, i), Value: make([]byte, test.value)}})}, func() {})
 			}
-			must(t, db.writeAndWait(t.Context(), nil))
+			must(t, db.storeAndWait(t.Context(), nil))
 			before := taken()
 			must(t, db.Wipe(t.Context(), space))
 			must(t, db.reclaim(true))

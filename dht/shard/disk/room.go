@@ -18,21 +18,16 @@ const (
 func roomFor(written int64) int64 { return roomToCompact + min(written, memTableSize) }
 
 func (db *DB) openReserve(dir string) (err error) {
-	db.written = reserve.Taken(dir, ".mem") // what a crash left to be flushed
-	db.reserve, err = reserve.Open(dir, reserveSize, roomFor(db.written))
+	db.written.Store(reserve.Taken(dir, ".mem")) // what a crash left to be flushed
+	db.reserve, err = reserve.Open(dir, reserveSize, roomFor(db.written.Load()))
 	return err
 }
 
 // awaitRoom holds a write back while the disk cannot take it. To the rest of the node that is a
 // disk that hangs, so other nodes take the lead.
-func (db *DB) awaitRoom(units []Unit) error {
-	var size int64
-	for _, u := range units {
-		size += int64(u.cost())
-	}
-	db.written += size
+func (db *DB) awaitRoom(size int64) error {
 	for warned := false; ; warned = true {
-		err := db.reserve.Ensure(roomFor(db.written) + size)
+		err := db.reserve.Ensure(roomFor(db.written.Load()) + size)
 		if !errors.Is(err, reserve.ErrFull) {
 			return err
 		}

@@ -29,6 +29,8 @@ func (s Space) logKey(index uint64) []byte {
 	return binary.BigEndian.AppendUint64(append(s.prefix(), tagLog), index)
 }
 
+func (s Space) appliedKey() []byte { return append(s.prefix(), tagApplied) }
+
 // Fill returns the unit that adds entries to the state in s.
 func (s Space) Fill(entries []*pb.Write) (u Unit) {
 	for _, e := range entries {
@@ -39,12 +41,13 @@ func (s Space) Fill(entries []*pb.Write) (u Unit) {
 
 // Stage stores one chunk of a snapshot.
 func (db *DB) Stage(ctx context.Context, s Space, entries []*pb.Write) error {
-	return db.writeAndWait(ctx, s.Fill(entries))
+	return db.storeAndWait(ctx, s.Fill(entries))
 }
 
 // Wipe removes a space that no record names, a little at a time.
 func (db *DB) Wipe(ctx context.Context, s Space) error {
-	if err := db.writeAndWait(ctx, nil); err != nil { // lets queued writes to it land
+	db.recent.forget(s)
+	if err := db.storeAndWait(ctx, nil); err != nil { // lets queued writes to it land
 		return err
 	}
 	for rest := kv.Prefix(s.prefix()); ; {
@@ -57,7 +60,7 @@ func (db *DB) Wipe(ctx context.Context, s Space) error {
 		if err != nil || len(u) == 0 {
 			return err
 		}
-		if err := db.writeAndWait(ctx, u); err != nil {
+		if err := db.storeAndWait(ctx, u); err != nil {
 			return err
 		}
 		rest.Start = kv.After(u[len(u)-1].Key)
@@ -164,14 +167,14 @@ func (v *View) CopyTo(ctx context.Context, s Space, r kv.Range) error {
 	var u Unit
 	last, err := v.Chunks(r, func(entries []*pb.Write) (err error) {
 		if u = append(u, s.Fill(entries)...); u.cost() >= copyBytes {
-			u, err = nil, v.db.writeAndWait(ctx, u)
+			u, err = nil, v.db.storeAndWait(ctx, u)
 		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	return v.db.writeAndWait(ctx, append(u, s.Fill(last)...))
+	return v.db.storeAndWait(ctx, append(u, s.Fill(last)...))
 }
 
 // State is a replica's state, for one goroutine. Changes gather in memory, since the log already
@@ -208,10 +211,11 @@ func (s *State) Set(key, value []byte) {
 // Full reports whether the state must be flushed before another entry is applied.
 func (s *State) Full() bool { return s.size >= unitBytes }
 
-// Flush returns the changes since the last flush, and what to call once they are synced.
-func (s *State) Flush() (u Unit, synced func()) {
+// Flush returns the changes since the last flush, up to the entry at applied, and what to call once they are synced.
+func (s *State) Flush(applied uint64) (u Unit, synced func()) {
 	dirty, flush := s.dirty, s.flushes
 	s.dirty, s.size, s.flushes = map[string][]byte{}, 0, flush+1
+	u = append(make(Unit, 0, 1+len(dirty)), kv.Entry{Key: s.space.appliedKey(), Value: binary.BigEndian.AppendUint64(nil, applied)})
 	for key, value := range dirty {
 		u = append(u, kv.Entry{Key: s.space.stateKey([]byte(key)), Value: value})
 	}

@@ -20,28 +20,25 @@ func (u Unit) cost() (total int) {
 	return total
 }
 
-type job struct {
-	units []Unit
-	done  func()
+func costOf(units []Unit) (total int64) {
+	for _, u := range units {
+		total += int64(u.cost())
+	}
+	return total
 }
 
 var errBroken = errors.New("an earlier write failed")
 
-// Write queues units, and calls done once they and all before them are synced, which after a
-// failure is never. Whatever is queued during one sync shares the next.
-func (db *DB) Write(units []Unit, done func()) {
-	db.mu.Lock()
-	db.queue = append(db.queue, job{units, done})
-	db.mu.Unlock()
-	select {
-	case db.wake <- struct{}{}:
-	default:
-	}
-}
+// Store queues units of states, and calls done, unless it is nil, once they and all that Store was given
+// before them are synced, which after a failure is never. No Write waits for that.
+func (db *DB) Store(units []Unit, done func()) { db.stores.add(job{units: units, done: done}) }
 
-func (db *DB) writeAndWait(ctx context.Context, u Unit) error {
+// Backlog returns about how many bytes Store has yet to sync.
+func (db *DB) Backlog() int64 { return db.stores.backlog.Load() }
+
+func (db *DB) storeAndWait(ctx context.Context, u Unit) error {
 	done := make(chan struct{})
-	db.Write([]Unit{u}, func() { close(done) })
+	db.Store([]Unit{u}, func() { close(done) })
 	select {
 	case <-done:
 		return nil
@@ -50,44 +47,15 @@ func (db *DB) writeAndWait(ctx context.Context, u Unit) error {
 	}
 }
 
-// Guard has check called before each write. Its delay or error counts as the disk's.
+// Guard has check called before each sync of the journal. Its delay or error counts as the disk's.
 func (db *DB) Guard(check func() error) { db.guard.Store(&check) }
 
-// Stalled returns how long the sync in progress has taken.
-func (db *DB) Stalled() time.Duration {
-	if since := db.busySince.Load(); since != nil {
-		return time.Since(*since)
-	}
-	return 0
-}
+// Stalled returns how long the oldest sync in progress has taken.
+func (db *DB) Stalled() time.Duration { return max(db.writes.stalled(), db.stores.stalled()) }
 
 func (db *DB) stop(err error) {
 	if !db.broken.Swap(true) {
 		db.fail(err)
-	}
-}
-
-func (db *DB) writeQueued() {
-	for open := true; open; {
-		select {
-		case <-db.wake:
-		case _, open = <-db.closed:
-		}
-		db.mu.Lock()
-		jobs := db.queue
-		db.queue = nil
-		db.mu.Unlock()
-		var units []Unit
-		for _, j := range jobs {
-			units = append(units, j.units...)
-		}
-		if err := db.commit(units); err != nil {
-			db.stop(err)
-			return
-		}
-		for _, j := range jobs {
-			j.done()
-		}
 	}
 }
 
@@ -100,7 +68,7 @@ func (db *DB) commit(units []Unit) error {
 				break
 			}
 		}
-		if err := db.commitTogether(units[:n]); err != nil {
+		if err := db.stores.timed(func() error { return db.commitTogether(units[:n]) }); err != nil {
 			return err
 		}
 		units = units[n:]
@@ -109,21 +77,15 @@ func (db *DB) commit(units []Unit) error {
 }
 
 func (db *DB) commitTogether(units []Unit) (err error) {
-	db.busySince.Store(new(time.Now()))
-	defer db.busySince.Store(nil)
-	defer db.syncs.since(time.Now())
-	if err := db.awaitRoom(units); err != nil {
+	size := costOf(units)
+	db.written.Add(size)
+	db.traffic.Add(size)
+	if err := db.awaitRoom(size); err != nil {
 		return err
-	}
-	if check := db.guard.Load(); check != nil {
-		if err := (*check)(); err != nil {
-			return err
-		}
 	}
 	txn := db.badger.NewTransactionAt(db.now, true) // only this goroutine changes now
 	defer txn.Discard()
 	for _, u := range units {
-		db.traffic.Add(int64(u.cost()))
 		for _, e := range u {
 			if e.Value == nil {
 				err = db.remove(txn, e.Key)

@@ -2245,7 +2245,7 @@ type Record struct {
 	Base     uint64 `protobuf:"varint,7,opt,name=base" json:"base,omitempty"`
 	BaseTerm uint64 `protobuf:"varint,8,opt,name=base_term,json=baseTerm" json:"base_term,omitempty"`
 	Last     uint64 `protobuf:"varint,9,opt,name=last" json:"last,omitempty"`
-	// The stored state is that after this entry.
+	// The stored state has applied at least this entry.
 	Applied       uint64 `protobuf:"varint,10,opt,name=applied" json:"applied,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -1,0 +1,147 @@
+// Package journal makes small writes durable as cheaply as a disk allows. It overwrites two files in
+// turn, so a sync has no blocks to allocate and no file system metadata to store.
+//
+//	segment  number(8) salt(8) frame...
+//	frame    length(4) hash(8) payload
+//
+// Each hash is seeded with the one before, and the first with the number and the random salt. So
+// neither a torn write nor what an earlier segment left behind passes for a frame.
+package journal
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/zeebo/xxh3"
+)
+
+const (
+	// SegmentBytes is where a segment counts as full.
+	SegmentBytes = 8 << 20
+	// A file grows by so many zeros at a time.
+	step = 256 << 10
+
+	headerBytes, frameBytes = 16, 12
+)
+
+// Journal appends to the present segment. It is for one goroutine.
+type Journal struct {
+	files  [2]*os.File
+	sizes  [2]int64
+	number uint64
+	offset int64
+	chain  uint64
+	buffer []byte
+}
+
+// Segment is what was appended between two calls of Turn.
+type Segment struct {
+	Number uint64
+	Frames [][]byte
+}
+
+// Open returns the segments after the one numbered kept, in order. The caller must keep what they hold
+// elsewhere before its first Append.
+func Open(dir string, kept uint64) (_ *Journal, found []Segment, err error) {
+	j := &Journal{number: kept + 1}
+	defer func() {
+		if err != nil {
+			_ = j.Close() // nothing was written
+		}
+	}()
+	for i := range j.files {
+		if j.files[i], err = os.OpenFile(filepath.Join(dir, fmt.Sprintf("%d.journal", i)), os.O_RDWR|os.O_CREATE|syscall.O_DSYNC, 0o600); err != nil {
+			return nil, nil, err
+		}
+		data, err := io.ReadAll(j.files[i])
+		if err != nil {
+			return nil, nil, err
+		}
+		j.sizes[i] = int64(len(data))
+		if s := parse(data); len(s.Frames) > 0 && s.Number > kept {
+			found, j.number = append(found, s), max(j.number, s.Number+1)
+		}
+	}
+	slices.SortFunc(found, func(a, b Segment) int { return cmp.Compare(a.Number, b.Number) })
+	for i, s := range found {
+		if want := kept + 1 + uint64(i); s.Number != want {
+			return nil, nil, fmt.Errorf("segment %d of its journal is damaged or missing", want)
+		}
+	}
+	folder, err := os.Open(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	return j, found, errors.Join(folder.Sync(), folder.Close())
+}
+
+func parse(data []byte) (s Segment) {
+	if len(data) < headerBytes {
+		return s
+	}
+	s.Number = binary.BigEndian.Uint64(data)
+	chain, rest := xxh3.Hash(data[:headerBytes]), data[headerBytes:]
+	for len(rest) >= frameBytes {
+		end := frameBytes + int64(binary.BigEndian.Uint32(rest))
+		if end > int64(len(rest)) {
+			break
+		}
+		if chain = xxh3.HashSeed(rest[frameBytes:end], chain); chain != binary.BigEndian.Uint64(rest[4:]) {
+			break
+		}
+		s.Frames, rest = append(s.Frames, rest[frameBytes:end]), rest[end:]
+	}
+	return s
+}
+
+// Growth returns at least the disk space that appending so many bytes would take, or 0 if it takes none.
+func (j *Journal) Growth(bytes int) int64 {
+	if need := j.offset + int64(headerBytes+frameBytes+bytes) - j.sizes[j.number%2]; need > 0 {
+		return need + step
+	}
+	return 0
+}
+
+// Append stores what fill appends to its argument, whole or not at all, and returns once that is synced.
+func (j *Journal) Append(fill func([]byte) []byte) error {
+	b := j.buffer[:0]
+	if j.offset == 0 {
+		b = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(b, j.number), rand.Uint64())
+		j.chain = xxh3.Hash(b)
+	}
+	start := len(b)
+	b = fill(append(b, make([]byte, frameBytes)...))
+	payload := b[start+frameBytes:]
+	j.chain = xxh3.HashSeed(payload, j.chain)
+	binary.BigEndian.PutUint32(b[start:], uint32(len(payload)))
+	binary.BigEndian.PutUint64(b[start+4:], j.chain)
+	at, file := j.offset, j.number%2
+	if j.offset += int64(len(b)); j.offset > j.sizes[file] {
+		b, j.sizes[file] = append(b, make([]byte, step)...), j.offset+step
+	}
+	if cap(b) <= 4*step {
+		j.buffer = b
+	}
+	_, err := j.files[file].WriteAt(b, at)
+	return err
+}
+
+// Full reports whether it is time to Turn.
+func (j *Journal) Full() bool { return j.offset >= SegmentBytes }
+
+// Turn ends the present segment, and returns its number. The next Append overwrites the one before it.
+func (j *Journal) Turn() uint64 {
+	j.number, j.offset = j.number+1, 0
+	return j.number - 1
+}
+
+// Close closes the files.
+func (j *Journal) Close() error { return errors.Join(j.files[0].Close(), j.files[1].Close()) }

@@ -127,7 +127,7 @@ func TestKazoo(t *testing.T) {
 	chosen := "TestClientTransactions or KazooCounterTests or KazooPartyTests or test_connect_auth or test_async_auth or test_watch or test_create_sequence"
 	chosen = "(" + chosen + ") and not test_watchers"
 	if *wholeKazoo {
-		chosen = "not (test_sasl or TestSSLClient or TestReconfig or TestReadOnlyMode)"
+		chosen = "not (test_sasl or TestSSLClient or TestReconfig)"
 	}
 	plugins, err := filepath.Abs("zookeeper")
 	if err != nil {

@@ -52,7 +52,10 @@ type Ensemble struct {
 	link     *link
 	sessions map[int64]*session
 	watches  *watch.Table[*session]
-	reply    znode.Reply
+	// readers are the connections of read-only mode, and lost is when the last link that served ended.
+	readers map[*session]struct{}
+	lost    time.Time
+	reply   znode.Reply
 	// changed, if anyone waits, is closed once the link or what is under way on it has changed.
 	changed chan struct{}
 }
@@ -61,7 +64,7 @@ type Ensemble struct {
 func New(member Member, log *slog.Logger) *Ensemble {
 	e := &Ensemble{
 		member: member, log: log, office: newOffice(member, log), wanted: make(chan struct{}),
-		tree: tree.New(), sessions: map[int64]*session{}, watches: watch.New[*session](),
+		tree: tree.New(), sessions: map[int64]*session{}, watches: watch.New[*session](), readers: map[*session]struct{}{},
 	}
 	e.wake = sync.OnceFunc(func() { close(e.wanted) })
 	pb.RegisterEnsembleServer(member, e.office)
@@ -89,6 +92,7 @@ func (e *Ensemble) Stats() znode.Stats {
 	defer e.mu.Unlock()
 	stats := e.tree.Stats()
 	stats.Serving, stats.Leading, stats.Watches = e.link.serving(), e.office.held() != nil, e.watches.Len()
+	stats.ReadOnly = e.readOnly()
 	return stats
 }
 
@@ -97,7 +101,8 @@ func (e *Ensemble) Connect(ctx context.Context, hello znode.Hello, out znode.Out
 	e.wake()
 	ctx, cancel := context.WithTimeoutCause(ctx, connectTimeout, ErrUnavailable)
 	defer cancel()
-	op := tree.ResumeSession
+	op, mayRead := tree.ResumeSession, hello.ReadOnly
+	hello.ReadOnly = false
 	if hello.ID == 0 {
 		op, hello.ID, hello.Password = tree.OpenSession, randomID(), random(16)
 	}
@@ -108,6 +113,9 @@ func (e *Ensemble) Connect(ctx context.Context, hello znode.Hello, out znode.Out
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for !e.link.serving() {
+		if mayRead && e.readOnly() {
+			return e.admitReader(s, op == tree.OpenSession, secret[:])
+		}
 		if err := e.await(ctx); err != nil {
 			return nil, err
 		}
@@ -164,5 +172,5 @@ func random(n int) []byte {
 	return b
 }
 
-// randomID is positive.
+// randomID is positive and odd.
 func randomID() int64 { return int64(binary.BigEndian.Uint64(random(8))>>1 | 1) }

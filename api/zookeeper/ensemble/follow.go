@@ -89,6 +89,7 @@ func (e *Ensemble) stream(ctx context.Context, primary string, l *link) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	helpers.Go(func() { cancel(e.keepTime(ctx, l)) })
+	helpers.Go(func() { e.reportApart(ctx, primary, l) })
 	stream, err := pb.NewEnsembleClient(e.member.Conn(primary)).Follow(ctx)
 	if err == nil {
 		l.outbox = []*pb.Up{{Rules: rules, Reign: e.reign, Zxid: e.tree.Zxid}}
@@ -153,6 +154,7 @@ func (e *Ensemble) take(l *link, down *pb.Down) error {
 	defer e.announce()
 	l.heard = time.Now()
 	if down.Fresh {
+		e.dismissReaders()
 		e.tree, e.reign = tree.New(), 0
 		e.tree.Zxid = down.Zxid
 	}
@@ -175,6 +177,7 @@ func (e *Ensemble) take(l *link, down *pb.Down) error {
 	switch {
 	case err != nil:
 		e.reign = 0 // which asks for a snapshot
+		e.dismissReaders()
 	case down.Reign != 0:
 		e.reign, e.link = down.Reign, l
 		e.beat(l)

@@ -31,6 +31,8 @@ type link struct {
 	alive   []int64
 	// current is when the last beat that was answered left, and heard when the primary last spoke.
 	current, heard time.Time
+	// leased is when the last beat or report left that was answered.
+	leased time.Time
 }
 
 // waiter is a session, or else a beat.
@@ -38,9 +40,16 @@ type waiter struct {
 	session *session
 	sent    time.Time
 	size    int
+	alive   []int64
 }
 
-func (l *link) serving() bool { return l != nil && time.Since(l.current) < lease }
+func (l *link) serving() bool { return l != nil && time.Since(l.leased) < lease }
+
+func (l *link) extend(sent time.Time) {
+	if sent.After(l.leased) {
+		l.leased = sent
+	}
+}
 
 // lapsed allows for a long snapshot, during which no beat is answered.
 func (l *link) lapsed() bool {
@@ -71,7 +80,7 @@ func (e *Ensemble) beat(l *link) {
 			s.heard, l.alive = false, append(l.alive, id)
 		}
 	}
-	l.propose(&tree.Txn{Request: znode.Request{Op: znode.Ping}}, waiter{sent: time.Now()})
+	l.propose(&tree.Txn{Request: znode.Request{Op: znode.Ping}}, waiter{sent: time.Now(), alive: l.alive})
 	up := l.outbox[len(l.outbox)-1]
 	up.Alive, l.alive = append(up.Alive, l.alive...), nil
 }
@@ -82,8 +91,10 @@ func (e *Ensemble) apply(l *link, x *tree.Txn, now int64) {
 	if x.Origin == l.origin {
 		w = shift(&l.pending)
 		l.bytes -= w.size
-		if w.session == nil && time.Since(w.sent) < lease {
+		if w.session == nil && (l.serving() || time.Since(w.sent) < lease) {
 			l.current = w.sent
+			l.extend(w.sent)
+			e.dismissReaders()
 		}
 	}
 	for _, change := range e.tree.Apply(x, now, &e.reply) {
@@ -110,7 +121,9 @@ func (e *Ensemble) apply(l *link, x *tree.Txn, now int64) {
 func (e *Ensemble) unlink(l *link) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.link = nil
+	if e.link = nil; !l.current.IsZero() {
+		e.lose()
+	}
 	for _, w := range l.pending {
 		if w.session != nil {
 			w.session.end(ErrUnavailable)

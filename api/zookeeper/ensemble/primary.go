@@ -3,6 +3,7 @@ package ensemble
 import (
 	"context"
 	"log/slog"
+	"sync"
 	"time"
 
 	pb "github.com/p2pmr/p2pmr/api/zookeeper/ensemble/ensemblepb"
@@ -25,11 +26,12 @@ const (
 // primary is one reign. Its tree runs ahead of the store by the group in hand, and nobody reads it.
 // So any failure to store a group ends the reign.
 type primary struct {
-	log   *slog.Logger
-	store *store
-	inbox chan *pb.Up
-	joins chan *feed
-	over  chan struct{}
+	log     *slog.Logger
+	store   *store
+	inbox   chan *pb.Up
+	joins   chan *feed
+	over    chan struct{}
+	witness witness
 
 	tree        *tree.Tree
 	inherited   *pb.Progress
@@ -37,7 +39,7 @@ type primary struct {
 	feeds       []*feed
 	recent      []group
 	recentBytes int
-	// When it last looked for sessions that are over, and for nodes.
+	// When it last looked for sessions that are over, and for nodes. It does neither before it has signed.
 	ticked, swept time.Time
 	// How many transactions the last group had, and how long their clients are waited for.
 	answered    int
@@ -67,16 +69,27 @@ func (p *primary) run(ctx context.Context, after *pb.Head) (err error) {
 		return err
 	}
 	p.log.Info("this node is now the primary of the coordination service", "zxid", p.tree.Zxid)
-	p.ticked = time.Now()
-	for s := range p.tree.Sessions() {
-		p.renew(s.ID)
-	}
+	ctx, cancel := context.WithCancel(ctx)
+	var signing sync.WaitGroup
+	defer signing.Wait()
+	defer cancel()
+	signed := make(chan struct{})
+	signing.Go(func() {
+		if p.sign(ctx) {
+			close(signed)
+		}
+	})
 	ticker := time.NewTicker(beatEvery)
 	defer ticker.Stop()
 	for err == nil {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
+		case <-signed:
+			signed, p.ticked = nil, time.Now()
+			for s := range p.tree.Sessions() {
+				p.renew(s.ID)
+			}
 		case f := <-p.joins:
 			p.admit(f)
 		case up := <-p.inbox:
@@ -95,7 +108,7 @@ func (p *primary) round(ctx context.Context, up *pb.Up) error {
 	if err := p.gather(up); err != nil {
 		return err
 	}
-	if p.now.Sub(p.ticked) >= beatEvery/2 {
+	if !p.ticked.IsZero() && p.now.Sub(p.ticked) >= beatEvery/2 {
 		p.expire()
 	}
 	if len(p.txns) == 0 {
@@ -182,8 +195,11 @@ func (p *primary) renew(id int64) {
 func (p *primary) expire() {
 	gap := p.now.Sub(p.ticked)
 	p.ticked = p.now
+	reported := p.witness.drain()
 	for id, deadline := range p.deadlines {
-		if gap > stall {
+		if _, alive := reported[id]; alive {
+			p.renew(id)
+		} else if gap > stall {
 			p.deadlines[id] = deadline.Add(gap)
 		} else if p.now.After(deadline) {
 			p.decree(&tree.Txn{Session: id, Holder: p.tree.Session(id).Holder, Request: znode.Request{Op: znode.CloseSession}})

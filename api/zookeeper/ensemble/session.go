@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/p2pmr/p2pmr/api/zookeeper/tree"
 	"github.com/p2pmr/p2pmr/api/zookeeper/znode"
@@ -31,6 +32,8 @@ type session struct {
 	// started says that out may be used, and heard that a request has come since the last beat.
 	started, heard bool
 	ended          error
+	// idle ends a read-only connection that falls silent, as no primary does.
+	idle *time.Timer
 }
 
 // queued is a write that has gone to the primary, or a request that this node will answer.
@@ -64,6 +67,9 @@ func (s *session) Submit(ctx context.Context, r *znode.Request) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	s.started, s.heard = true, true
+	if s.hello.ReadOnly {
+		return s.submitReadOnly(r)
+	}
 	for s.ended == nil && (len(s.queue) >= maxQueue || s.bytes >= maxQueueBytes || write && e.link.bytes >= maxLinkBytes) {
 		if err := e.await(ctx); err != nil {
 			return err
@@ -75,13 +81,21 @@ func (s *session) Submit(ctx context.Context, r *znode.Request) error {
 	if s.ended != nil {
 		return s.ended
 	}
+	s.accept(r)
+	return nil
+}
+
+// accept sends a write on its way, and answers anything else in its turn.
+func (s *session) accept(r *znode.Request) {
 	var refusal znode.Code
 	switch {
 	case len(r.Steps) > znode.MaxSteps || len(r.Data) > znode.MaxData:
 		refusal = znode.BadArguments
-	case write:
+	case isWrite(r.Op) && s.hello.ReadOnly:
+		refusal = znode.NotReadOnly
+	case isWrite(r.Op):
 		s.propose(r)
-		return nil
+		return
 	case r.Op == znode.Auth: // it counts for the next write, which may leave before this is answered
 		s.caller, refusal = s.caller.Authenticate(r.Path, r.Data)
 	}
@@ -90,7 +104,6 @@ func (s *session) Submit(ctx context.Context, r *znode.Request) error {
 	} else {
 		s.enqueue(queued{size: sizeOf(r), local: &local{*r, s.caller, refusal}})
 	}
-	return nil
 }
 
 func isWrite(op znode.Op) bool {
@@ -199,6 +212,10 @@ func (s *session) end(why error) {
 		if s.heard && e.link != nil {
 			e.link.alive = append(e.link.alive, s.hello.ID)
 		}
+	}
+	if s.hello.ReadOnly {
+		s.idle.Stop()
+		delete(e.readers, s)
 	}
 	e.watches.Drop(s)
 	if s.started {

@@ -1,7 +1,6 @@
 package ensemble
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -128,11 +127,10 @@ func get(tx *kv.Txn, key []byte, m proto.Message) error {
 }
 
 func (s *store) readFence(ctx context.Context) error {
-	page, err := s.db.Read(ctx, kv.Only(headKey()), 1)
-	if err == nil && (len(page.Entries) == 0 || !bytes.Equal(page.Entries[0].Value, s.head)) {
-		return errDeposed
+	check, err := s.holds(ctx, headKey())
+	if err == nil {
+		s.fence = []kv.Check{check}
 	}
-	s.fence = []kv.Check{page.Check}
 	return err
 }
 

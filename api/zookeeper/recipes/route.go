@@ -15,7 +15,7 @@ const redialPause = 50 * time.Millisecond
 type Servers struct {
 	// List names the servers to try now.
 	List func() []string
-	// Dial connects to one of them. Its context bounds only the dialling.
+	// Dial connects to one of them. Its context bounds only the dialling. Calls may overlap.
 	Dial func(ctx context.Context, server string) (net.Conn, error)
 }
 
@@ -25,6 +25,7 @@ type route struct {
 	session *Session
 	turn    int
 	failed  bool // the last server did not take the session
+	moving  bool // some server has
 }
 
 func (r *route) Init([]string) error {
@@ -34,7 +35,7 @@ func (r *route) Init([]string) error {
 
 func (r *route) Len() int { return len(r.List()) }
 
-func (r *route) Connected() { r.failed = false }
+func (r *route) Connected() { r.failed, r.moving = false, true }
 
 // Next asks the library to rest only when the session is over, as that is where it notices a Close.
 func (r *route) Next() (server string, rest bool) {
@@ -45,6 +46,9 @@ func (r *route) Next() (server string, rest bool) {
 	servers := r.List()
 	if len(servers) == 0 || r.session.life.Err() != nil {
 		return "", true
+	}
+	if r.moving && len(servers) > 1 {
+		r.turn = r.firstAwake(servers)
 	}
 	return servers[r.turn%len(servers)], false
 }

@@ -43,10 +43,13 @@ func (s *Server) command(word string, asker *conn) (text string, ok bool) {
 	case "ruok":
 		return "imok", true
 	case "isro":
-		if !s.service.Stats().Serving {
-			return "null", true
+		switch stats := s.service.Stats(); {
+		case stats.Serving:
+			return "rw", true
+		case stats.ReadOnly:
+			return "ro", true
 		}
-		return "rw", true
+		return "null", true
 	case "envi":
 		return fmt.Sprintf("Environment:\nzookeeper.version=%s\nos.name=%s\nos.arch=%s\n", version(), runtime.GOOS, runtime.GOARCH), true
 	case "conf":
@@ -97,12 +100,14 @@ func (s *Server) survey() (all traffic, underWay int, clients []string) {
 
 func (s *Server) report(word string) string {
 	stats := s.service.Stats()
-	if !stats.Serving {
+	if !stats.Serving && !stats.ReadOnly {
 		return "This ZooKeeper instance is not currently serving requests\n"
 	}
 	all, underWay, clients := s.survey()
 	mode, listing := "follower", strings.Join(clients, "")+"\n"
-	if stats.Leading {
+	if stats.ReadOnly {
+		mode = "read-only"
+	} else if stats.Leading {
 		mode = "leader"
 	}
 	switch word {

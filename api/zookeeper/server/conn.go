@@ -33,7 +33,15 @@ type conn struct {
 	from   netip.AddrPort
 	began  time.Time
 	end    context.CancelCauseFunc
-	in     *bufio.Reader
+	// socket is raw, but makes fewer system calls once there is a session.
+	socket socket
+
+	// Of the reading goroutine. Once a frame's prefix is read, size is its length, and large what has come of a long one.
+	in      *bufio.Reader
+	begun   bool
+	size    int
+	large   []byte
+	request znode.Request
 
 	backlog atomic.Int64
 	evicted atomic.Bool
@@ -54,16 +62,17 @@ type conn struct {
 }
 
 func (c *conn) serve(ctx context.Context) {
-	c.in = bufio.NewReaderSize(c, readBuffer)
+	c.in, c.socket = bufio.NewReaderSize(c, readBuffer), plain{c.raw}
 	slow := time.AfterFunc(c.server.Handshake, func() { c.end(errNoHandshake) })
 	session, err := c.greet(ctx)
 	if slow.Stop(); err != nil {
 		c.end(err)
 		return
 	}
+	c.socket = newSocket(c.raw)
 	var sending sync.WaitGroup
 	sending.Go(func() { c.sendLate(ctx) })
-	err = c.submitAll(ctx, session)
+	err = c.socket.run(func() error { return c.submitAll(ctx, session) })
 	session.Detach()
 	// What was answered before the end is still owed.
 	c.server.log.Debug("a ZooKeeper session has left its connection", "from", c.from, "cause", err)
@@ -89,7 +98,7 @@ func (c *conn) greet(ctx context.Context) (znode.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	h.From, h.ReadOnly = c.from.Addr(), false
+	h.From = c.from.Addr()
 	session, err := c.server.service.Connect(ctx, h.Hello, c)
 	switch {
 	case errors.Is(err, znode.ErrExpired):
@@ -107,13 +116,12 @@ func (c *conn) greet(ctx context.Context) (znode.Session, error) {
 }
 
 func (c *conn) submitAll(ctx context.Context, session znode.Session) error {
-	for {
+	for ctx.Err() == nil {
 		body, err := c.frame(wire.MaxRequest)
 		if err != nil {
 			return err
 		}
-		request, err := wire.ReadRequest(body)
-		if err != nil {
+		if err := wire.ReadRequest(body, &c.request); err != nil {
 			return err
 		}
 		c.mu.Lock()
@@ -126,36 +134,43 @@ func (c *conn) submitAll(ctx context.Context, session znode.Session) error {
 		if full {
 			c.flush() // a client that does not read is not read from
 		}
-		if err := session.Submit(ctx, request); err != nil {
+		err = session.Submit(ctx, &c.request)
+		if c.request = (znode.Request{}); err != nil {
 			return err
 		}
 	}
+	return context.Cause(ctx)
 }
 
 // frame returns the next body, which lasts until the next call. A large one gets memory only as its bytes arrive.
-func (c *conn) frame(most uint32) ([]byte, error) {
-	prefix, err := c.next(wire.Prefix)
-	if err != nil {
-		return nil, err
-	}
-	claimed := binary.BigEndian.Uint32(prefix)
-	if claimed > most {
-		return nil, fmt.Errorf("a frame of %d bytes is past the limit of %d", claimed, most)
-	}
-	size := int(claimed)
-	if size <= readBuffer {
-		return c.next(size)
-	}
-	var body []byte
-	defer func() { c.server.charge(c, -len(body)) }()
-	for len(body) < size {
-		piece, err := c.next(min(size-len(body), readBuffer))
+// After errDrained, the next call goes on with the same frame.
+func (c *conn) frame(most uint32) (body []byte, err error) {
+	if !c.begun {
+		prefix, err := c.next(wire.Prefix)
 		if err != nil {
 			return nil, err
 		}
-		body = append(body, piece...)
+		claimed := binary.BigEndian.Uint32(prefix)
+		if claimed > most {
+			return nil, fmt.Errorf("a frame of %d bytes is past the limit of %d", claimed, most)
+		}
+		c.begun, c.size = true, int(claimed)
+	}
+	if c.size <= readBuffer {
+		body, err = c.next(c.size)
+		c.begun = err != nil
+		return body, err
+	}
+	for len(c.large) < c.size {
+		piece, err := c.next(min(c.size-len(c.large), readBuffer))
+		if err != nil {
+			return nil, err
+		}
+		c.large = append(c.large, piece...)
 		c.server.charge(c, len(piece))
 	}
+	body, c.large, c.begun = c.large, nil, false
+	c.server.charge(c, -len(body))
 	return body, nil
 }
 
@@ -172,8 +187,11 @@ func (c *conn) Read(p []byte) (int, error) {
 	if owed := c.cork(false); owed {
 		c.flush()
 	}
-	defer c.cork(true)
-	return c.raw.Read(p)
+	n, err := c.socket.Read(p)
+	if n > 0 {
+		c.cork(true)
+	}
+	return n, err
 }
 
 func (c *conn) cork(on bool) (owed bool) {

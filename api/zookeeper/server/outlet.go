@@ -96,7 +96,7 @@ func (c *conn) flush() (last bool) {
 	c.unsent, last = c.spare[:0], c.closing
 	c.mu.Unlock()
 	if len(bytes) > 0 {
-		if _, err := c.raw.Write(bytes); err != nil {
+		if _, err := c.socket.Write(bytes); err != nil {
 			c.end(err)
 		}
 		c.server.charge(c, -len(bytes))

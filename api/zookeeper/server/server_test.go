@@ -51,6 +51,10 @@ func newServer() *Server { return New(echo{make(chan znode.Outlet, 1)}, slog.New
 
 func dial(t *testing.T, s *Server) *client {
 	near, far := net.Pipe()
+	return join(t, s, near, far)
+}
+
+func join(t *testing.T, s *Server, near, far net.Conn) *client {
 	c := &client{Conn: near, t: t, ended: make(chan struct{})}
 	_ = near.SetDeadline(time.Now().Add(time.Minute))
 	go func() {
@@ -60,11 +64,12 @@ func dial(t *testing.T, s *Server) *client {
 	return c
 }
 
-func open(t *testing.T, s *Server) *client {
-	c := dial(t, s)
+func open(t *testing.T, s *Server) *client { return dial(t, s).greet(s) }
+
+func (c *client) greet(s *Server) *client {
 	c.send(wire.AppendHandshake(nil, wire.Handshake{}, true))
 	if h, err := wire.ReadHandshake(c.receive(), false); err != nil || h.ID != 7 || h.Flagged {
-		t.Fatalf("the handshake gave %+v, %v", h, err)
+		c.t.Fatalf("the handshake gave %+v, %v", h, err)
 	}
 	c.out = <-s.service.(echo).outlets
 	return c

@@ -10,7 +10,7 @@ import (
 type Handshake struct {
 	znode.Hello
 	// Flagged says that the frame has the field ReadOnly, which older clients neither send nor expect.
-	Flagged, ReadOnly bool
+	Flagged bool
 }
 
 func (c *coder) handshake(h *Handshake, fromClient bool) {

@@ -9,11 +9,12 @@ func AppendRequest(to []byte, r *znode.Request) []byte {
 	return c.frame(len(to))
 }
 
-// ReadRequest reads a request. Of an opcode that it does not know, or whose arguments no answer depends on, it reads the header alone.
-func ReadRequest(body []byte) (*znode.Request, error) {
-	c, r := reader(body), new(znode.Request)
+// ReadRequest reads a request into r. Of an opcode that it does not know, or whose arguments no answer depends on, it reads the header alone.
+func ReadRequest(body []byte, r *znode.Request) error {
+	c := reader(body)
+	*r = znode.Request{}
 	c.request(r)
-	return r, c.err()
+	return c.err()
 }
 
 func (c *coder) request(r *znode.Request) {

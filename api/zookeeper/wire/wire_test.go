@@ -35,11 +35,11 @@ func samples() []*znode.Request {
 func TestRequestsComeBackWholeOrNotAtAll(t *testing.T) {
 	for _, want := range samples() {
 		body := AppendRequest(nil, want)[Prefix:]
-		if got, err := ReadRequest(body); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := readRequest(body); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%+v came back as %+v, %v", want, got, err)
 		}
 		for n := range body {
-			if _, err := ReadRequest(body[:n]); err == nil {
+			if _, err := readRequest(body[:n]); err == nil {
 				t.Errorf("the first %d bytes of %+v passed for a request", n, want)
 			}
 		}
@@ -62,7 +62,7 @@ func TestClaimsAllocateNothing(t *testing.T) {
 		for at := range sound {
 			body := bytes.Clone(sound)
 			copy(body[at:], "\x01\xff\xff\xff")
-			_, _ = ReadRequest(body)
+			_, _ = readRequest(body)
 		}
 		if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 1<<20 {
 			t.Errorf("false lengths in %+v took %d bytes", sample, after.TotalAlloc-before.TotalAlloc)
@@ -74,14 +74,20 @@ func TestClaimsAllocateNothing(t *testing.T) {
 func checkDecoders(t *testing.T, body []byte) {
 	_, _ = ReadHandshake(body, true)
 	_, _ = ReadEvent(body)
-	first, err := ReadRequest(body)
+	first, err := readRequest(body)
 	_, _ = ReadReply(body, first.Op)
 	if err != nil {
 		return
 	}
-	if again, err := ReadRequest(AppendRequest(nil, first)[Prefix:]); err != nil || !reflect.DeepEqual(again, first) {
+	if again, err := readRequest(AppendRequest(nil, first)[Prefix:]); err != nil || !reflect.DeepEqual(again, first) {
 		t.Fatalf("%x is %+v, and then %+v, %v", body, first, again, err)
 	}
+}
+
+// readRequest reads into a request that has been used, of which nothing may remain.
+func readRequest(body []byte) (*znode.Request, error) {
+	r := &znode.Request{Path: "/old", Data: []byte("old"), Watch: true, Steps: make([]znode.Request, 1)}
+	return r, ReadRequest(body, r)
 }
 
 func TestDamagedFrames(t *testing.T) {

@@ -15,6 +15,8 @@ type Hello struct {
 	Password []byte
 	// From is the client's address, for ACLs of the scheme ip.
 	From netip.Addr
+	// ReadOnly, from a client, accepts a node that is cut off. From a node it says that this is one.
+	ReadOnly bool
 }
 
 // ErrExpired says that a session is over, or that the password is not its own.
@@ -31,7 +33,7 @@ type Service interface {
 type Session interface {
 	// Granted returns the session's ID, password and timeout.
 	Granted() Hello
-	// Submit is for one goroutine. It waits only while the session has too much under way.
+	// Submit is for one goroutine. It keeps what the request holds, but not the request. It waits only while the session has too much under way.
 	Submit(ctx context.Context, request *Request) error
 	// Detach says that the connection is gone, and with it the watches. The session lives until it expires.
 	Detach()
@@ -50,7 +52,8 @@ type Outlet interface {
 
 // Stats is for the four-letter commands, metrics and the dashboard.
 type Stats struct {
-	Serving, Leading                     bool
+	// ReadOnly says that the node is not Serving, but answers reads for clients that accept that.
+	Serving, ReadOnly, Leading           bool
 	Zxid                                 int64
 	Nodes, Ephemerals, Sessions, Watches int
 	DataBytes                            int64

@@ -57,6 +57,59 @@ func (*Ask) Descriptor() ([]byte, []int) {
 	return file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_rawDescGZIP(), []int{0}
 }
 
+// Report names the sessions that a node has heard from.
+type Report struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Reign         int64                  `protobuf:"varint,1,opt,name=reign,proto3" json:"reign,omitempty"`
+	Alive         []int64                `protobuf:"fixed64,2,rep,packed,name=alive,proto3" json:"alive,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Report) Reset() {
+	*x = Report{}
+	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Report) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Report) ProtoMessage() {}
+
+func (x *Report) ProtoReflect() protoreflect.Message {
+	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Report.ProtoReflect.Descriptor instead.
+func (*Report) Descriptor() ([]byte, []int) {
+	return file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Report) GetReign() int64 {
+	if x != nil {
+		return x.Reign
+	}
+	return 0
+}
+
+func (x *Report) GetAlive() []int64 {
+	if x != nil {
+		return x.Alive
+	}
+	return nil
+}
+
 // Head is stored. Whoever last wrote it is the primary.
 type Head struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -69,7 +122,7 @@ type Head struct {
 
 func (x *Head) Reset() {
 	*x = Head{}
-	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[1]
+	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -81,7 +134,7 @@ func (x *Head) String() string {
 func (*Head) ProtoMessage() {}
 
 func (x *Head) ProtoReflect() protoreflect.Message {
-	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[1]
+	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -94,7 +147,7 @@ func (x *Head) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Head.ProtoReflect.Descriptor instead.
 func (*Head) Descriptor() ([]byte, []int) {
-	return file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_rawDescGZIP(), []int{1}
+	return file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Head) GetPrimary() string {
@@ -125,7 +178,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[2]
+	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -137,7 +190,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[2]
+	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -150,7 +203,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_rawDescGZIP(), []int{2}
+	return file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Progress) GetZxid() int64 {
@@ -184,7 +237,7 @@ type Journal struct {
 
 func (x *Journal) Reset() {
 	*x = Journal{}
-	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[3]
+	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -196,7 +249,7 @@ func (x *Journal) String() string {
 func (*Journal) ProtoMessage() {}
 
 func (x *Journal) ProtoReflect() protoreflect.Message {
-	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[3]
+	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -209,7 +262,7 @@ func (x *Journal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Journal.ProtoReflect.Descriptor instead.
 func (*Journal) Descriptor() ([]byte, []int) {
-	return file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_rawDescGZIP(), []int{3}
+	return file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Journal) GetWrites() []*Journal_Write {
@@ -234,7 +287,7 @@ type Up struct {
 
 func (x *Up) Reset() {
 	*x = Up{}
-	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[4]
+	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -246,7 +299,7 @@ func (x *Up) String() string {
 func (*Up) ProtoMessage() {}
 
 func (x *Up) ProtoReflect() protoreflect.Message {
-	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[4]
+	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -259,7 +312,7 @@ func (x *Up) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Up.ProtoReflect.Descriptor instead.
 func (*Up) Descriptor() ([]byte, []int) {
-	return file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_rawDescGZIP(), []int{4}
+	return file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Up) GetRules() uint32 {
@@ -316,7 +369,7 @@ type Down struct {
 
 func (x *Down) Reset() {
 	*x = Down{}
-	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[5]
+	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -328,7 +381,7 @@ func (x *Down) String() string {
 func (*Down) ProtoMessage() {}
 
 func (x *Down) ProtoReflect() protoreflect.Message {
-	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[5]
+	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -341,7 +394,7 @@ func (x *Down) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Down.ProtoReflect.Descriptor instead.
 func (*Down) Descriptor() ([]byte, []int) {
-	return file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_rawDescGZIP(), []int{5}
+	return file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Down) GetFresh() bool {
@@ -404,7 +457,7 @@ type Journal_Write struct {
 
 func (x *Journal_Write) Reset() {
 	*x = Journal_Write{}
-	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[6]
+	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -416,7 +469,7 @@ func (x *Journal_Write) String() string {
 func (*Journal_Write) ProtoMessage() {}
 
 func (x *Journal_Write) ProtoReflect() protoreflect.Message {
-	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[6]
+	mi := &file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -429,7 +482,7 @@ func (x *Journal_Write) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Journal_Write.ProtoReflect.Descriptor instead.
 func (*Journal_Write) Descriptor() ([]byte, []int) {
-	return file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_rawDescGZIP(), []int{3, 0}
+	return file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_rawDescGZIP(), []int{4, 0}
 }
 
 func (x *Journal_Write) GetKey() []byte {
@@ -458,7 +511,10 @@ var File_api_zookeeper_ensemble_ensemblepb_ensemble_proto protoreflect.FileDescr
 const file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_rawDesc = "" +
 	"\n" +
 	"0api/zookeeper/ensemble/ensemblepb/ensemble.proto\x12\x0ep2pmr.ensemble\"\x05\n" +
-	"\x03Ask\"6\n" +
+	"\x03Ask\"4\n" +
+	"\x06Report\x12\x14\n" +
+	"\x05reign\x18\x01 \x01(\x03R\x05reign\x12\x14\n" +
+	"\x05alive\x18\x02 \x03(\x10R\x05alive\"6\n" +
 	"\x04Head\x12\x18\n" +
 	"\aprimary\x18\x01 \x01(\tR\aprimary\x12\x14\n" +
 	"\x05reign\x18\x02 \x01(\x03R\x05reign\"L\n" +
@@ -485,10 +541,11 @@ const file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_rawDesc = "" +
 	"\x05reign\x18\x04 \x01(\x03R\x05reign\x12\x12\n" +
 	"\x04txns\x18\x05 \x01(\fR\x04txns\x12\x12\n" +
 	"\x04time\x18\x06 \x01(\x03R\x04time\x12\x12\n" +
-	"\x04zxid\x18\a \x01(\x03R\x04zxid2\xa9\x01\n" +
+	"\x04zxid\x18\a \x01(\x03R\x04zxid2\xdf\x01\n" +
 	"\bEnsemble\x121\n" +
 	"\x04Find\x12\x13.p2pmr.ensemble.Ask\x1a\x14.p2pmr.ensemble.Head\x122\n" +
-	"\x05Probe\x12\x13.p2pmr.ensemble.Ask\x1a\x14.p2pmr.ensemble.Head\x126\n" +
+	"\x05Probe\x12\x13.p2pmr.ensemble.Ask\x1a\x14.p2pmr.ensemble.Head\x124\n" +
+	"\x05Vouch\x12\x16.p2pmr.ensemble.Report\x1a\x13.p2pmr.ensemble.Ask\x126\n" +
 	"\x06Follow\x12\x12.p2pmr.ensemble.Up\x1a\x14.p2pmr.ensemble.Down(\x010\x01B:Z8github.com/p2pmr/p2pmr/api/zookeeper/ensemble/ensemblepbb\x06proto3"
 
 var (
@@ -503,26 +560,29 @@ func file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_rawDescGZIP() []byte 
 	return file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_rawDescData
 }
 
-var file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_goTypes = []any{
 	(*Ask)(nil),           // 0: p2pmr.ensemble.Ask
-	(*Head)(nil),          // 1: p2pmr.ensemble.Head
-	(*Progress)(nil),      // 2: p2pmr.ensemble.Progress
-	(*Journal)(nil),       // 3: p2pmr.ensemble.Journal
-	(*Up)(nil),            // 4: p2pmr.ensemble.Up
-	(*Down)(nil),          // 5: p2pmr.ensemble.Down
-	(*Journal_Write)(nil), // 6: p2pmr.ensemble.Journal.Write
+	(*Report)(nil),        // 1: p2pmr.ensemble.Report
+	(*Head)(nil),          // 2: p2pmr.ensemble.Head
+	(*Progress)(nil),      // 3: p2pmr.ensemble.Progress
+	(*Journal)(nil),       // 4: p2pmr.ensemble.Journal
+	(*Up)(nil),            // 5: p2pmr.ensemble.Up
+	(*Down)(nil),          // 6: p2pmr.ensemble.Down
+	(*Journal_Write)(nil), // 7: p2pmr.ensemble.Journal.Write
 }
 var file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_depIdxs = []int32{
-	6, // 0: p2pmr.ensemble.Journal.writes:type_name -> p2pmr.ensemble.Journal.Write
+	7, // 0: p2pmr.ensemble.Journal.writes:type_name -> p2pmr.ensemble.Journal.Write
 	0, // 1: p2pmr.ensemble.Ensemble.Find:input_type -> p2pmr.ensemble.Ask
 	0, // 2: p2pmr.ensemble.Ensemble.Probe:input_type -> p2pmr.ensemble.Ask
-	4, // 3: p2pmr.ensemble.Ensemble.Follow:input_type -> p2pmr.ensemble.Up
-	1, // 4: p2pmr.ensemble.Ensemble.Find:output_type -> p2pmr.ensemble.Head
-	1, // 5: p2pmr.ensemble.Ensemble.Probe:output_type -> p2pmr.ensemble.Head
-	5, // 6: p2pmr.ensemble.Ensemble.Follow:output_type -> p2pmr.ensemble.Down
-	4, // [4:7] is the sub-list for method output_type
-	1, // [1:4] is the sub-list for method input_type
+	1, // 3: p2pmr.ensemble.Ensemble.Vouch:input_type -> p2pmr.ensemble.Report
+	5, // 4: p2pmr.ensemble.Ensemble.Follow:input_type -> p2pmr.ensemble.Up
+	2, // 5: p2pmr.ensemble.Ensemble.Find:output_type -> p2pmr.ensemble.Head
+	2, // 6: p2pmr.ensemble.Ensemble.Probe:output_type -> p2pmr.ensemble.Head
+	0, // 7: p2pmr.ensemble.Ensemble.Vouch:output_type -> p2pmr.ensemble.Ask
+	6, // 8: p2pmr.ensemble.Ensemble.Follow:output_type -> p2pmr.ensemble.Down
+	5, // [5:9] is the sub-list for method output_type
+	1, // [1:5] is the sub-list for method input_type
 	1, // [1:1] is the sub-list for extension type_name
 	1, // [1:1] is the sub-list for extension extendee
 	0, // [0:1] is the sub-list for field type_name
@@ -539,7 +599,7 @@ func file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_rawDesc), len(file_api_zookeeper_ensemble_ensemblepb_ensemble_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

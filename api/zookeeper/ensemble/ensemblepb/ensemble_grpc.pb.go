@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	Ensemble_Find_FullMethodName   = "/p2pmr.ensemble.Ensemble/Find"
 	Ensemble_Probe_FullMethodName  = "/p2pmr.ensemble.Ensemble/Probe"
+	Ensemble_Vouch_FullMethodName  = "/p2pmr.ensemble.Ensemble/Vouch"
 	Ensemble_Follow_FullMethodName = "/p2pmr.ensemble.Ensemble/Follow"
 )
 
@@ -34,6 +35,8 @@ type EnsembleClient interface {
 	Find(ctx context.Context, in *Ask, opts ...grpc.CallOption) (*Head, error)
 	// Probe fails unless the node is in office.
 	Probe(ctx context.Context, in *Ask, opts ...grpc.CallOption) (*Head, error)
+	// Vouch takes a report that is stuck behind writes. It fails unless no other reign can have ended a session.
+	Vouch(ctx context.Context, in *Report, opts ...grpc.CallOption) (*Ask, error)
 	// Follow carries a node's writes up, and everyone's down once they are durable.
 	Follow(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Up, Down], error)
 }
@@ -66,6 +69,16 @@ func (c *ensembleClient) Probe(ctx context.Context, in *Ask, opts ...grpc.CallOp
 	return out, nil
 }
 
+func (c *ensembleClient) Vouch(ctx context.Context, in *Report, opts ...grpc.CallOption) (*Ask, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Ask)
+	err := c.cc.Invoke(ctx, Ensemble_Vouch_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *ensembleClient) Follow(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Up, Down], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	stream, err := c.cc.NewStream(ctx, &Ensemble_ServiceDesc.Streams[0], Ensemble_Follow_FullMethodName, cOpts...)
@@ -89,6 +102,8 @@ type EnsembleServer interface {
 	Find(context.Context, *Ask) (*Head, error)
 	// Probe fails unless the node is in office.
 	Probe(context.Context, *Ask) (*Head, error)
+	// Vouch takes a report that is stuck behind writes. It fails unless no other reign can have ended a session.
+	Vouch(context.Context, *Report) (*Ask, error)
 	// Follow carries a node's writes up, and everyone's down once they are durable.
 	Follow(grpc.BidiStreamingServer[Up, Down]) error
 	mustEmbedUnimplementedEnsembleServer()
@@ -106,6 +121,9 @@ func (UnimplementedEnsembleServer) Find(context.Context, *Ask) (*Head, error) {
 }
 func (UnimplementedEnsembleServer) Probe(context.Context, *Ask) (*Head, error) {
 	return nil, status.Error(codes.Unimplemented, "method Probe not implemented")
+}
+func (UnimplementedEnsembleServer) Vouch(context.Context, *Report) (*Ask, error) {
+	return nil, status.Error(codes.Unimplemented, "method Vouch not implemented")
 }
 func (UnimplementedEnsembleServer) Follow(grpc.BidiStreamingServer[Up, Down]) error {
 	return status.Error(codes.Unimplemented, "method Follow not implemented")
@@ -167,6 +185,24 @@ func _Ensemble_Probe_Handler(srv interface{}, ctx context.Context, dec func(inte
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Ensemble_Vouch_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Report)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EnsembleServer).Vouch(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Ensemble_Vouch_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EnsembleServer).Vouch(ctx, req.(*Report))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Ensemble_Follow_Handler(srv interface{}, stream grpc.ServerStream) error {
 	return srv.(EnsembleServer).Follow(&grpc.GenericServerStream[Up, Down]{ServerStream: stream})
 }
@@ -188,6 +224,10 @@ var Ensemble_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Probe",
 			Handler:    _Ensemble_Probe_Handler,
+		},
+		{
+			MethodName: "Vouch",
+			Handler:    _Ensemble_Vouch_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -1,9 +1,9 @@
 package shard
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
-	"io"
 
 	"google.golang.org/grpc/encoding"
 	grpcproto "google.golang.org/grpc/encoding/proto"
@@ -57,12 +57,14 @@ func (c gatherCodec) Unmarshal(data mem.BufferSlice, v any) error {
 	}
 	in := data.Reader()
 	defer in.Close()
+	var pieces [][]byte
 	next := func(n uint32) ([]byte, error) {
-		if int64(n) > int64(in.Remaining()) {
+		var err error
+		if pieces, err = in.Peek(int(n), pieces[:0]); err != nil {
 			return nil, errShortMessage
 		}
-		part := make([]byte, n)
-		_, err := io.ReadFull(in, part)
+		part := bytes.Join(pieces, nil) // which does not clear the memory first
+		_, err = in.Discard(int(n))
 		return part, err
 	}
 	part, err := next(4)

@@ -21,8 +21,10 @@ const (
 	// A Run takes no more calls once it has runBytes, and a message no more Runs once it has messageBytes.
 	runBytes, messageBytes = 512 << 10, 4 << 20
 	// linger is how long calls to a node gather behind a message that is not yet answered.
-	linger  = 10 * time.Millisecond
-	txnSize = 16
+	linger = 10 * time.Millisecond
+	// Long answers come in several messages of about replyBytes, so that one is made while another is read.
+	replyBytes, maxSenders = 512 << 10, 4
+	txnSize                = 16
 )
 
 // errand is the calls of one caller to one shard.
@@ -45,7 +47,9 @@ type route struct {
 type outbox struct {
 	mu      sync.Mutex
 	waiting []*errand
-	busy    bool
+	senders int
+	// most is how many errands would bring replyBytes of answers, to go by the last message, or 0.
+	most int
 }
 
 // Run has leaders run the procedure for each call, at most once if it writes, and for those of one key
@@ -141,8 +145,8 @@ func (r *Router) dispatch(e *errand, writes bool) {
 	box := loadOrNew[outbox](&r.outboxes, to)
 	box.mu.Lock()
 	defer box.mu.Unlock()
-	if box.waiting = append(box.waiting, e); !box.busy {
-		box.busy = true
+	if box.waiting = append(box.waiting, e); box.senders == 0 || box.senders < maxSenders && box.most > 0 && len(box.waiting) >= box.most {
+		box.senders++
 		go r.empty(to, box)
 	}
 }
@@ -151,11 +155,13 @@ func (b *outbox) take() []*errand {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	n := 0
-	for size := 0; n < len(b.waiting) && size < messageBytes; n++ {
+	for size := 0; n < len(b.waiting) && size < messageBytes && (n < b.most || b.most == 0); n++ {
 		size += b.waiting[n].size
 	}
 	taken := slices.Clone(b.waiting[:n])
-	b.waiting, b.busy = slices.Delete(b.waiting, 0, n), n > 0
+	if b.waiting = slices.Delete(b.waiting, 0, n); n == 0 {
+		b.senders--
+	}
 	return taken
 }
 
@@ -163,7 +169,10 @@ func (b *outbox) take() []*errand {
 func (r *Router) empty(to route, box *outbox) {
 	for errands := box.take(); len(errands) > 0; errands = box.take() {
 		relief := time.AfterFunc(linger, func() { r.empty(to, box) })
-		r.send(to, errands)
+		answered := r.send(to, errands)
+		box.mu.Lock()
+		box.most = 1 + len(errands)*replyBytes/(1+answered)
+		box.mu.Unlock()
 		if !relief.Stop() {
 			return
 		}
@@ -192,8 +201,8 @@ func (r *Router) merge(errands []*errand, writes bool) (reqs []*pb.Request, send
 }
 
 // send leaves each request that the node does not settle to a search of its own. That outlives any one
-// caller, and ends with the router's patience.
-func (r *Router) send(to route, errands []*errand) {
+// caller, and ends with the router's patience. It returns the bytes of the node's answers.
+func (r *Router) send(to route, errands []*errand) (answered int) {
 	reqs, senders := r.merge(errands, to.writes)
 	var out *pb.Replies
 	var reached peer.Peer
@@ -211,6 +220,9 @@ func (r *Router) send(to route, errands []*errand) {
 			r.learn(to.node, reply.Shards)
 		}
 		if reply.GetOutcome() == pb.Outcome_DONE {
+			for _, a := range reply.Answers {
+				answered += len(a.Value)
+			}
 			deliver(senders[i], reply, nil)
 			continue
 		}
@@ -227,6 +239,7 @@ func (r *Router) send(to route, errands []*errand) {
 			deliver(senders[i], reply, err)
 		}()
 	}
+	return answered
 }
 
 func deliver(errands []*errand, reply *pb.Reply, err error) {

@@ -78,6 +78,7 @@ func appendBool(b []byte, yes bool) []byte {
 
 // decoder yields zeros after its first error. What it returns shares the memory of its input.
 type decoder struct {
+	spare  []model.Cell
 	rest   []byte
 	err    error
 	family string // the last one read
@@ -144,13 +145,20 @@ func appendCells(b []byte, cells []model.Cell) []byte {
 	return b
 }
 
-func (d *decoder) cells() (cells []model.Cell) {
-	n := d.count(4)
-	cells = slices.Grow(cells, n)
+// cells gives the rows of a page parts of one allocation.
+func (d *decoder) cells() []model.Cell {
+	n, before := d.count(4), len(d.rest)
+	if n == 0 {
+		return nil
+	}
+	cells := slices.Grow(d.spare, n)
 	for range n {
 		cells = append(cells, d.cell())
 	}
-	return cells
+	if d.spare = cells[n:]; cap(d.spare) < n && d.err == nil {
+		d.spare = make([]model.Cell, 0, n*min(len(d.rest)/(before-len(d.rest)), 64/n))
+	}
+	return cells[:n:n]
 }
 
 func appendQuery(b []byte, q model.Query) []byte {

@@ -50,6 +50,8 @@ const (
 	// Badger takes 15 % of this in one transaction, which must hold unitBytes and a batch of
 	// kv.MaxBatch besides.
 	memTableSize = 32 << 20
+	// Values from valueThreshold on go to the value log.
+	valueThreshold = 1 << 20
 	// unitBytes is where a unit that could be split is split.
 	unitBytes = 512 << 10
 	// copyBytes leaves room in a transaction for one more unit that ends with the largest value.
@@ -93,7 +95,7 @@ func Open(dir string, log *slog.Logger, fail func(error)) (*DB, error) {
 		return nil, err
 	}
 	db.badger, err = badger.OpenManaged(badger.DefaultOptions(dir).WithLogger(logger{liblog.New(log, "badger"), db}).
-		WithSyncWrites(true).WithValueThreshold(1 << 20).WithValueLogFileSize(64 << 20).WithVerifyValueChecksum(true).
+		WithSyncWrites(true).WithValueThreshold(valueThreshold).WithValueLogFileSize(64 << 20).WithVerifyValueChecksum(true).
 		WithMemTableSize(memTableSize).WithNumMemtables(2).WithNumCompactors(2).WithNumLevelZeroTables(1).
 		WithChecksumVerificationMode(options.OnBlockRead).
 		WithCompression(options.None).WithBlockCacheSize(0).WithDetectConflicts(false).WithMetricsEnabled(false))
@@ -166,13 +168,14 @@ func (db *DB) scan(r kv.Range, visit func(key, value []byte) bool) error {
 func (db *DB) scanAt(ts uint64, r kv.Range, lend bool, visit func(key, value []byte) bool) error {
 	txn := db.badger.NewTransactionAt(ts, false)
 	defer txn.Discard()
-	var key, value []byte
 	visitItem := func(item *badger.Item) (_ bool, err error) {
-		if !lend {
-			key, value = nil, nil
+		key, value := item.Key(), []byte(nil)
+		if lend && item.ValueSize() < valueThreshold/2 { // the item has a copy of its own, until the next
+			err = item.Value(func(own []byte) error { value = own; return nil })
+		} else {
+			key = bytes.Clone(key)
+			value, err = item.ValueCopy(nil)
 		}
-		key = item.KeyCopy(key)
-		value, err = item.ValueCopy(value)
 		if err == nil && len(value) == 0 { // how Badger reports a bad checksum
 			err = fmt.Errorf("the value of key %q is damaged", item.Key())
 		}

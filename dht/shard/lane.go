@@ -85,6 +85,9 @@ func sizeOf(calls []*pb.Write) (size int) {
 
 func (h *Host) drive(id ID, l *lane) {
 	for turns := l.take(); len(turns) > 0; turns = l.take() {
+		if h.db.Behind() {
+			_ = h.await(h.ctx, h.db.Stored(), nil) // a host that has stopped refuses the turns
+		}
 		failure := h.runTurns(id, turns)
 		for failure.GetOutcome() == pb.Outcome_MOVED { // a split came first
 			failure = h.runTurns(id, turns)

@@ -76,7 +76,7 @@ func (r *replica) split() {
 			return splitting{handed: err == nil}
 		})
 	case layout.Surplus != nil:
-		s.shedding = s.shedding || r.decree(&pb.Command{Op: &pb.Command_Shed{Shed: layout.Range.End}})
+		s.shedding = s.shedding || !h.db.Behind() && r.decree(&pb.Command{Op: &pb.Command_Shed{Shed: layout.Range.End}})
 	case s.at != nil:
 		if !r.machine.HoldsFrom(s.at) {
 			r.decree(&pb.Command{Op: &pb.Command_Split{Split: s.at}})

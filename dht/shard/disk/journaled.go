@@ -45,10 +45,13 @@ type journaled struct {
 func (db *DB) Write(units []Unit, done func()) { db.writes.add(job{units: units, done: done}) }
 
 // Fence has every later Write wait for every earlier Store.
-func (db *DB) Fence() {
+func (db *DB) Fence() { db.writes.add(job{after: db.Stored()}) }
+
+// Stored returns a channel that is closed once all that Store has been given is synced.
+func (db *DB) Stored() <-chan struct{} {
 	stored := make(chan struct{})
 	db.Store(nil, func() { close(stored) })
-	db.writes.add(job{after: stored})
+	return stored
 }
 
 // openJournal gives Badger what the last run has left in the journal.
@@ -116,6 +119,11 @@ func (c changes) units(segment uint64) (units []Unit) {
 func (db *DB) append(units []Unit) error {
 	if len(units) == 0 {
 		return nil
+	}
+	if db.stores.backlog.Load() > maxBacklog {
+		if err := db.await(db.Stored()); err != nil {
+			return err
+		}
 	}
 	if db.journal.Full() {
 		if err := db.turn(); err != nil {

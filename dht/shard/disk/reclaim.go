@@ -2,6 +2,7 @@ package disk
 
 import (
 	"errors"
+	"math/rand/v2"
 	"time"
 
 	"github.com/dgraph-io/badger/v4"
@@ -17,14 +18,20 @@ const (
 	quietBytes = 1 << 20
 	// Garbage is worth a compaction from minGarbage on, once it is 1 in garbageShare bytes on disk.
 	minGarbage, garbageShare = 8 << 20, 4
+	samples                  = 128
 )
 
-// remove deletes a key, and counts what that frees.
-func (db *DB) remove(txn *badger.Txn, key []byte) error {
-	if item, err := txn.Get(key); err == nil {
-		db.garbage.Add(item.EstimatedSize())
+// countGarbage estimates what the removals in u will free. Of very many it looks up a sample.
+func (db *DB) countGarbage(txn *badger.Txn, u Unit) {
+	step := 1 + len(u)/samples
+	for i := rand.N(step); i < len(u); i += step {
+		if u[i].Value != nil {
+			continue
+		}
+		if item, err := txn.Get(u[i].Key); err == nil {
+			db.garbage.Add(item.EstimatedSize() * int64(step))
+		}
 	}
-	return txn.Delete(key)
 }
 
 func (db *DB) collectGarbage() {

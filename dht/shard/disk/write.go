@@ -27,14 +27,17 @@ func costOf(units []Unit) (total int64) {
 	return total
 }
 
+// Past bulkBacklog a leader holds back bulk work, and past maxBacklog the node all that it would log.
+const bulkBacklog, maxBacklog = 3 << 20, 16 << 20
+
 var errBroken = errors.New("an earlier write failed")
 
 // Store queues units of states, and calls done, unless it is nil, once they and all that Store was given
 // before them are synced, which after a failure is never. No Write waits for that.
 func (db *DB) Store(units []Unit, done func()) { db.stores.add(job{units: units, done: done}) }
 
-// Backlog returns about how many bytes Store has yet to sync.
-func (db *DB) Backlog() int64 { return db.stores.backlog.Load() }
+// Behind reports whether Store has so much to do that bulk work should wait.
+func (db *DB) Behind() bool { return db.stores.backlog.Load() > bulkBacklog }
 
 func (db *DB) storeAndWait(ctx context.Context, u Unit) error {
 	done := make(chan struct{})
@@ -86,9 +89,10 @@ func (db *DB) commitTogether(units []Unit) (err error) {
 	txn := db.badger.NewTransactionAt(db.now, true) // only this goroutine changes now
 	defer txn.Discard()
 	for _, u := range units {
+		db.countGarbage(txn, u)
 		for _, e := range u {
 			if e.Value == nil {
-				err = db.remove(txn, e.Key)
+				err = txn.Delete(e.Key)
 			} else {
 				err = txn.Set(e.Key, e.Value)
 			}

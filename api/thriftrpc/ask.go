@@ -13,6 +13,6 @@ func Ask(ctx context.Context, conn io.ReadWriter, method string, args Struct) (S
 	if _, err := conn.Write(binaryProtocol.encode(ctx, Call{Method: method}, thrift.CALL, args)); err != nil {
 		return nil, err
 	}
-	reply, err := binaryProtocol.read(ctx, conn, thrift.REPLY, math.MaxInt32)
+	reply, err := binaryProtocol.read(ctx, conn, thrift.REPLY, math.MaxInt32, nil)
 	return reply.Args, err
 }

@@ -2,6 +2,7 @@ package thriftrpc
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -26,6 +27,14 @@ type Limits struct {
 	Idle time.Duration
 }
 
+// Capacity bounds all the connections of a listener.
+type Capacity struct {
+	Connections int
+	// Receiving is the memory, in bytes, of the requests that have come in part. Past it, the connection that holds
+	// most is closed. One request may need twice its MaxMessage.
+	Receiving int64
+}
+
 // Conn is a client's connection.
 type Conn struct {
 	Limits
@@ -39,18 +48,22 @@ type Conn struct {
 	protocol  protocol
 	framed    bool
 	frameLeft int
+	// ownFrames says that each message fills one frame, and inFrame that this one's has begun.
+	ownFrames, inFrame bool
+	share              *share
 }
 
 // Handler answers a call with a result, whose field 0 is the returned value. Its context ends if the client leaves.
 type Handler func(context.Context, Call) (Struct, error)
 
-// Accept runs serve for up to most connections at once, and closes any more. It closes the listener when ctx ends, and
-// returns once every serve has. A panic ends only its own connection.
-func Accept(ctx context.Context, listener net.Listener, most int, limits Limits, log *slog.Logger, serve func(context.Context, *Conn) error) {
+// Accept runs serve for as many connections as it has room for, and closes any more. It closes the listener when ctx ends,
+// and returns once every serve has. A panic ends only its own connection.
+func Accept(ctx context.Context, listener net.Listener, most Capacity, limits Limits, log *slog.Logger, serve func(context.Context, *Conn) error) {
 	var all sync.WaitGroup
 	defer all.Wait()
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })() // its owner may have been first
-	places := make(chan struct{}, most)
+	places := make(chan struct{}, most.Connections)
+	receiving := &budget{limit: most.Receiving, held: map[*share]int64{}}
 	for {
 		raw, err := listener.Accept()
 		if err != nil {
@@ -62,7 +75,7 @@ func Accept(ctx context.Context, listener net.Listener, most int, limits Limits,
 		select {
 		case places <- struct{}{}:
 		default:
-			log.Debug("too many Thrift connections", "from", raw.RemoteAddr(), "limit", most)
+			log.Debug("too many Thrift connections", "from", raw.RemoteAddr(), "limit", most.Connections)
 			_ = raw.Close() // nothing was said on it
 			continue
 		}
@@ -70,7 +83,8 @@ func Accept(ctx context.Context, listener net.Listener, most int, limits Limits,
 			defer raw.Close()
 			defer func() { <-places }()
 			_ = raw.SetDeadline(time.Now().Add(limits.Idle)) // fails only if it is closed, as reads then do
-			err := Guard(log, func() error { return serve(ctx, &Conn{Limits: limits, raw: raw, in: bufio.NewReader(raw)}) })
+			conn := &Conn{Limits: limits, raw: raw, in: bufio.NewReader(raw), share: &share{budget: receiving, conn: raw}}
+			err := Guard(log, func() error { return serve(ctx, conn) })
 			if err != nil && !errors.Is(err, io.EOF) {
 				log.Debug("a Thrift connection has ended", "from", raw.RemoteAddr(), "error", err)
 			}
@@ -96,13 +110,9 @@ func (c *Conn) Close() { _ = c.raw.Close() } // the client may have been first
 func (c *Conn) Serve(ctx context.Context, handle Handler) error {
 	ctx, leave := context.WithCancel(ctx)
 	defer leave()
-	var from io.Reader = c.in
-	if c.framed {
-		from = frames{c}
-	}
 	_ = c.raw.SetReadDeadline(time.Now().Add(c.Idle)) // deadlines fail only if it is closed, as reads then do
 	for {
-		call, err := c.protocol.read(ctx, from, thrift.CALL, c.MaxMessage)
+		call, err := c.receive(ctx)
 		if err != nil {
 			return err
 		}
@@ -126,6 +136,19 @@ func (c *Conn) Serve(ctx context.Context, handle Handler) error {
 			return err
 		}
 	}
+}
+
+// receive reads a call. Only while it does is the call counted in the budget.
+func (c *Conn) receive(ctx context.Context) (call Call, err error) {
+	defer func() { err = cmp.Or(c.share.release(), err) }()
+	var from io.Reader = c.in
+	if c.framed {
+		from, c.inFrame = frames{c}, false
+	}
+	if call, err = c.protocol.read(ctx, from, thrift.CALL, c.MaxMessage, c.share); err == nil && c.ownFrames && c.frameLeft > 0 {
+		err = errMisframed
+	}
+	return call, err
 }
 
 func (c *Conn) reply(message []byte) error {

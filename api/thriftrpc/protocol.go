@@ -34,7 +34,7 @@ func (c *Conn) Detect() error {
 	}
 	// A message of either protocol starts with its top bit set, and a frame's size never does.
 	if c.framed = start[0] < 0x80; c.framed {
-		start = start[sizeBytes:]
+		start, c.ownFrames = start[sizeBytes:], true
 	}
 	c.protocol = protocolOf(start[0])
 	return nil

@@ -11,7 +11,8 @@ import (
 
 const (
 	maxDepth = 16
-	// bytesForValue bounds the values of a message by its limit of size, since one byte can ask for a whole map.
+	// bytesForValue is the memory that a value is taken to need, since one byte can ask for a whole map. It bounds
+	// the values of a message by its limit of size.
 	bytesForValue = 128
 )
 
@@ -20,14 +21,15 @@ var errTooMany = errors.New("a message has too many values, or nests them too de
 type decoder struct {
 	thrift.TProtocol
 	values int
+	share  *share
 }
 
 // read reads a message of at most limit bytes. What it allocates follows the bytes that came, and not the sizes that they claim.
-func (p protocol) read(ctx context.Context, from io.Reader, want thrift.TMessageType, limit int32) (call Call, err error) {
-	limited := &io.LimitedReader{R: from, N: int64(limit)}
+func (p protocol) read(ctx context.Context, from io.Reader, want thrift.TMessageType, limit int32, held *share) (call Call, err error) {
+	limited := &io.LimitedReader{R: metered{from, held}, N: int64(limit)}
 	d := &decoder{p.over(&thrift.StreamTransport{Reader: limited}, &thrift.TConfiguration{
 		MaxMessageSize: limit, TBinaryStrictRead: new(true),
-	}), int(limit / bytesForValue)}
+	}), int(limit / bytesForValue), held}
 	var kind thrift.TMessageType
 	if call.Method, kind, call.sequence, err = d.ReadMessageBegin(ctx); err == nil && kind != want {
 		err = fmt.Errorf("a message is of the type %d, and not %d", kind, want)
@@ -63,6 +65,7 @@ func (d *decoder) value(ctx context.Context, kind thrift.TType, depth int) (any,
 	if d.values--; d.values < 0 || depth > maxDepth {
 		return nil, errTooMany
 	}
+	d.share.grow(bytesForValue)
 	switch kind {
 	case thrift.BOOL:
 		return d.ReadBool(ctx)

@@ -47,7 +47,7 @@ func TestAMessageComesBackHoweverItIsFramed(t *testing.T) {
 				t.Errorf("%q was taken for the protocol %d, framed %t: %v", data, c.protocol, c.framed, err)
 			}
 		}
-		if got, err := p.read(t.Context(), bytes.NewReader(bare), thrift.CALL, testLimit); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := p.read(t.Context(), bytes.NewReader(bare), thrift.CALL, testLimit, nil); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("in the protocol %d: got %v, %v", p, got, err)
 		}
 	}
@@ -56,10 +56,10 @@ func TestAMessageComesBackHoweverItIsFramed(t *testing.T) {
 		for piece := range slices.Chunk(sample(), size) {
 			framed = append(binary.BigEndian.AppendUint32(framed, uint32(len(piece))), piece...)
 		}
-		if got, err := binaryProtocol.read(t.Context(), framesOf(framed), thrift.CALL, testLimit); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := binaryProtocol.read(t.Context(), framesOf(framed), thrift.CALL, testLimit, nil); err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("in frames of %d: got %v, %v", size, got, err)
 		}
-		if _, err := binaryProtocol.read(t.Context(), bytes.NewReader(sample()[:size-1]), thrift.CALL, testLimit); err == nil {
+		if _, err := binaryProtocol.read(t.Context(), bytes.NewReader(sample()[:size-1]), thrift.CALL, testLimit, nil); err == nil {
 			t.Fatalf("the first %d bytes passed for a message", size-1)
 		}
 	}
@@ -84,17 +84,17 @@ func TestBadMessagesAreRefusedCheaply(t *testing.T) {
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, err := protocolOf(text[0]).read(t.Context(), strings.NewReader(text), thrift.CALL, testLimit)
+		_, err := protocolOf(text[0]).read(t.Context(), strings.NewReader(text), thrift.CALL, testLimit, nil)
 		if runtime.ReadMemStats(&after); err == nil || after.TotalAlloc-before.TotalAlloc > 64<<10 {
 			t.Errorf("%s: got %v, with %d bytes allocated", name, err, after.TotalAlloc-before.TotalAlloc)
 		}
 	}
 	half := strings.Repeat("x", testLimit/2)
 	long := binaryProtocol.encode(t.Context(), Call{}, thrift.CALL, Struct{1: half, 2: half})
-	if _, err := binaryProtocol.read(t.Context(), bytes.NewReader(long), thrift.CALL, testLimit); err == nil || !strings.Contains(err.Error(), "longer than") {
+	if _, err := binaryProtocol.read(t.Context(), bytes.NewReader(long), thrift.CALL, testLimit, nil); err == nil || !strings.Contains(err.Error(), "longer than") {
 		t.Errorf("a long message gave %v", err)
 	}
-	if _, err := binaryProtocol.read(t.Context(), framesOf([]byte("\x7f\x00\x00\x00"+header+"\x00")), thrift.CALL, testLimit); err == nil {
+	if _, err := binaryProtocol.read(t.Context(), framesOf([]byte("\x7f\x00\x00\x00"+header+"\x00")), thrift.CALL, testLimit, nil); err == nil {
 		t.Error("a huge frame was taken")
 	}
 }
@@ -105,11 +105,11 @@ func FuzzRead(f *testing.F) {
 	f.Add(append(binary.BigEndian.AppendUint32(nil, uint32(len(sample()))), sample()...))
 	f.Add([]byte("\x01\x00\x00\x00\x05PLAIN\x02\x00\x00\x00\x04\x00u\x00p"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if _, err := binaryProtocol.read(t.Context(), bytes.NewReader(data), thrift.CALL, testLimit); err == nil && !bytes.HasPrefix(data, []byte(header[:2])) {
+		if _, err := binaryProtocol.read(t.Context(), bytes.NewReader(data), thrift.CALL, testLimit, nil); err == nil && !bytes.HasPrefix(data, []byte(header[:2])) {
 			t.Fatal("a message with no version was taken")
 		}
-		_, _ = binaryProtocol.read(t.Context(), framesOf(data), thrift.CALL, testLimit) // must only not panic
-		_, _ = compactProtocol.read(t.Context(), bytes.NewReader(data), thrift.CALL, testLimit)
+		_, _ = binaryProtocol.read(t.Context(), framesOf(data), thrift.CALL, testLimit, nil) // must only not panic
+		_, _ = compactProtocol.read(t.Context(), bytes.NewReader(data), thrift.CALL, testLimit, nil)
 		checked := false
 		if err := framesOf(data).plain(func(_, _ string) error { checked = true; return nil }); err == nil && !checked {
 			t.Fatal("a client logged in unchecked")

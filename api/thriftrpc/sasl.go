@@ -71,11 +71,17 @@ func (c *Conn) readSize(limit int32) (int, error) {
 	return int(size), nil
 }
 
+var errMisframed = errors.New("a message does not end with its frame")
+
 // frames reads what the frames of a connection hold, and keeps none of it.
 type frames struct{ *Conn }
 
 func (f frames) Read(p []byte) (n int, err error) {
 	if f.frameLeft == 0 {
+		if f.ownFrames && f.inFrame { // its client waits for an answer, so no more would come
+			return 0, errMisframed
+		}
+		f.inFrame = true
 		if f.frameLeft, err = f.readSize(f.MaxMessage); err != nil {
 			return 0, err
 		} else if f.frameLeft == 0 {

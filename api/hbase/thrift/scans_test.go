@@ -139,7 +139,7 @@ func TestAScannerGoesOnAfterAFailure(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := serve(t, newTables(t), Limits{Connections: 2, Scanners: 2, Request: 1 << 20, Reply: 1000, ConnectionIdle: time.Hour, ScannerIdle: time.Minute})
+		c := serve(t, newTables(t), Limits{Connections: 2, Scanners: 2, Request: 1 << 20, Receiving: 4 << 20, Reply: 1000, ConnectionIdle: time.Hour, ScannerIdle: time.Minute})
 		c.write("r", 1, put("f:a", strings.Repeat("v", 500)))
 		c.throws(ioError, "over the limit", "getRows", "t", []string{"r", "r"})
 

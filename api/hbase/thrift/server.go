@@ -18,6 +18,8 @@ type Limits struct {
 	Connections, Scanners int
 	// Request is in bytes.
 	Request int32
+	// Receiving bounds the memory of all the requests that have come in part.
+	Receiving int64
 	// Reply bounds the weight of one reply, and Replies that of all that clients have yet to take.
 	Reply, Replies int64
 	// Kept bounds the weight of the rows that scanners are in the middle of.
@@ -28,7 +30,8 @@ type Limits struct {
 
 // DefaultLimits are those of a node.
 var DefaultLimits = Limits{
-	Connections: 256, Scanners: 128, Request: 32 << 20, Reply: 32 << 20, Replies: 256 << 20, Kept: 128 << 20,
+	Connections: 256, Scanners: 128, Request: 32 << 20, Receiving: 256 << 20,
+	Reply: 32 << 20, Replies: 256 << 20, Kept: 128 << 20,
 	ConnectionIdle: time.Hour, ScannerIdle: 10 * time.Minute,
 }
 
@@ -54,7 +57,8 @@ func New(tables model.Tables, limits Limits, log *slog.Logger) *Server {
 func (s *Server) Serve(ctx context.Context, listener net.Listener) {
 	defer s.scanners.closeAll()
 	limits := thriftrpc.Limits{MaxMessage: s.limits.Request, Idle: s.limits.ConnectionIdle}
-	thriftrpc.Accept(ctx, listener, s.limits.Connections, limits, s.log, func(ctx context.Context, conn *thriftrpc.Conn) error {
+	most := thriftrpc.Capacity{Connections: s.limits.Connections, Receiving: s.limits.Receiving}
+	thriftrpc.Accept(ctx, listener, most, limits, s.log, func(ctx context.Context, conn *thriftrpc.Conn) error {
 		s.connections.Add(1)
 		defer s.connections.Add(-1)
 		defer context.AfterFunc(ctx, conn.Close)()

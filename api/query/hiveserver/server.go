@@ -48,6 +48,9 @@ const (
 	maxMessage  = source.MaxBytes + 1<<20
 )
 
+// maxReceiving bounds the memory of all the messages that have come in part. Clients without the token cannot fill it.
+const maxReceiving = 128 << 20
+
 // Config says what a server serves.
 type Config struct {
 	Site site.Site
@@ -110,7 +113,8 @@ func (s *Server) SetToken(text string) {
 
 // Serve serves a listener until ctx ends. When it returns, no statement runs.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) {
-	thriftrpc.Accept(ctx, listener, s.Connections, thriftrpc.Limits{MaxMessage: maxGreeting, Idle: s.Login}, s.Log, s.serve)
+	most := thriftrpc.Capacity{Connections: s.Connections, Receiving: maxReceiving}
+	thriftrpc.Accept(ctx, listener, most, thriftrpc.Limits{MaxMessage: maxGreeting, Idle: s.Login}, s.Log, s.serve)
 }
 
 // client is one connection.

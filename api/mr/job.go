@@ -77,13 +77,28 @@ func (j *Job) Args() []string { return j.spec.Args }
 // Call it from the goroutine that called your function.
 func (j *Job) Fail(err error) { failAt(err) }
 
-// failAt refuses the job or ends the task, at the line that called the SDK.
-func failAt(err error) { task.Abort(fmt.Errorf("%s: %w", site(), err)) }
+// failAt refuses the job or ends the task, at the line that called the SDK. That of a built-in would tell its user nothing.
+func failAt(err error) {
+	if place, builtin := caller(); !builtin {
+		err = fmt.Errorf("%s: %w", place, err)
+	}
+	task.Abort(err)
+}
 
 // site returns the file and line that called the SDK.
 func site() string {
-	sdk := reflect.TypeFor[Job]().PkgPath() + "."
-	return task.Site(func(function string) bool { return !strings.HasPrefix(function, sdk) })
+	place, _ := caller()
+	return place
+}
+
+// caller is site, and says too whether that is in a built-in job.
+func caller() (place string, builtin bool) {
+	sdk := reflect.TypeFor[Job]().PkgPath()
+	place = task.Site(func(function string) bool {
+		builtin = strings.HasPrefix(function, strings.TrimSuffix(sdk, "mr")+"jobs")
+		return !strings.HasPrefix(function, sdk+".")
+	})
+	return place, builtin
 }
 
 func must(err error) {

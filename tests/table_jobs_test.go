@@ -76,7 +76,7 @@ func TestTablesInJobsAndQueries(t *testing.T) {
 	c.store(map[string]string{"a.tsv": tsv.String()})
 	c.create(t, "big", []byte("r1"), []byte("r2"))
 	c.must("job", "submit", "importtsv", "-D", "importtsv.columns=HBASE_ROW_KEY,f:n,g:pad", "-i", "/in", "-o", "hbase://big")
-	for name, test := range map[string]func(*testing.T){"builtins": c.builtins, "scripts": c.scripts, "refusals": c.refusals, "hive": c.hive, "pig": c.pig} {
+	for name, test := range map[string]func(*testing.T){"builtins": c.builtins, "scripts": c.scripts, "refusals": c.refusals, "hive": c.hive, "pig": c.pig, "csv": c.csv} {
 		t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
 	}
 }
@@ -129,15 +129,27 @@ func (c tableJobs) builtins(t *testing.T) {
 	}
 }
 
+func (c tableJobs) csv(t *testing.T) {
+	c.create(t, "sheet")
+	saved := folderWith(t, map[string]string{
+		"a.csv": "\uFEFFid,name,age\r\nada,\"Lovelace, Ada\",36\r\n,,\r\n",
+		"b.tsv": "id\tname\tage\r\n\r\nhal\t\"H\r\nal\"\t9",
+	})
+	c.do(t, "job", "submit", "importtsv", "-D", "importtsv.columns=HBASE_ROW_KEY,f:name,f:age", "--input-format", "csv,header",
+		"-i", "file:"+saved, "-o", "hbase://sheet").succeeded(t)
+	c.want(t, "sheet", "ada f:age=36", "ada f:name=Lovelace, Ada", "hal f:age=9", "hal f:name=H\nal")
+}
+
 func (c tableJobs) scripts(t *testing.T) {
 	c.create(t, "sums")
 	c.do(t, "job", "submit", "-i", "hbase://big?columns=f:n", "-o", "hbase://sums", "--reducers", "1", "--mapper", `sed 's/.*=//'`,
-		"--reducer", `awk '{ s += $1 } END { print "all\tf:sum=" s "\tg:x=1"; print "gone\tf:a=1"; print "all\t-g"; print "gone\t-" }'`).succeeded(t)
+		"--reducer", `awk '{ s += $1 } END { print "all\tf:sum=" s "\tg:x=1"; print "gone\tf:a=1"; print " \t"; print "all\t-g"; print "gone\t-" }'`).succeeded(t)
 	c.want(t, "sums", "all f:sum=4498500")
 }
 
 func (c tableJobs) refusals(t *testing.T) {
 	c.do(t, "run", "rowcount", "-i", "hbase://big").refused(t, 2, "only a cluster")
+	c.do(t, "fs", "cat", "hbase://big").refused(t, 2, "p2pmr table")
 	c.do(t, "job", "submit", "cat", "-i", "hbase://nowhere", "-o", "/no").refused(t, 1, "nowhere")
 	c.do(t, "job", "submit", "cat", "-i", "hbase://big?columns=h", "-o", "/no").refused(t, 1, "family h")
 	if got := c.do(t, "job", "submit", "cat", "-i", "hbase://big?filter=Nope()", "-o", "/no"); got.code != 2 || !strings.Contains(got.stderr, "no filter") {

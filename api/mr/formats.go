@@ -34,6 +34,9 @@ func (in Input) kind() format.Kind {
 // Keyed reports whether the input's records are pairs of a key and a value: its format is kv or seq.
 func (in Input) Keyed() bool { return in.kind() == format.KV || in.kind() == format.Seq }
 
+// IsCSV reports whether the input's format is csv.
+func (in Input) IsCSV() bool { return in.kind() == format.CSV }
+
 // orAs gives the input a format, unless it has one of that kind.
 func (in Input) orAs(kind format.Kind, inputFormat string) Input {
 	if in.kind() == kind {

@@ -48,7 +48,7 @@ func TableRows(in Input) Data[[]byte, []Cell] {
 func Changes(in Input) Data[[]byte, []Change] {
 	var room []Change
 	return Map(Lines(in), func(_ int64, line []byte, out *Out[[]byte, []Change]) {
-		if len(line) == 0 {
+		if records.Blank(line) {
 			return
 		}
 		key, changes, err := records.Parse(line, room[:0])

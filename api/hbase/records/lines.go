@@ -104,6 +104,9 @@ func appendTime(dst []byte, timestamp int64) []byte {
 	return strconv.AppendInt(append(dst, '@'), timestamp, 10)
 }
 
+// Blank reports whether a line has nothing but spaces and tabs, as an editor or a spreadsheet saves an empty row.
+func Blank(line []byte) bool { return len(bytes.TrimLeft(line, " \t")) == 0 }
+
 // Parse reads a line, and appends its changes to some others. The results borrow from the line.
 func Parse(line []byte, changes []model.Change) (key []byte, _ []model.Change, err error) {
 	key, fields, _ := bytes.Cut(line, []byte{'\t'})

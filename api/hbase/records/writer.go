@@ -60,7 +60,7 @@ func (w *writer) Close() error {
 func (w *writer) apply(lines []byte) error {
 	var batch []model.Mutation
 	for line := range bytes.Lines(lines) {
-		if line = bytes.TrimRight(line, "\r\n"); len(line) == 0 {
+		if line = bytes.TrimRight(line, "\r\n"); Blank(line) {
 			continue
 		}
 		key, changes, err := Parse(line, nil)

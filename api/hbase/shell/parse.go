@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/p2pmr/p2pmr/api/query/source"
 )
@@ -70,6 +71,8 @@ func (p *parser) expected(what string) {
 		p.fail(source.Pos{Text: p.text, Offset: len(strings.TrimRight(p.text.Content, "\n"))}, "%w: %s is expected", errUnfinished, what)
 	} else if strings.ContainsRune(".+*|(<", rune(p.rest[0])) {
 		p.fail(p.here(), noRuby)
+	} else if first, _ := utf8.DecodeRuneInString(p.rest); strings.ContainsRune("‘’“”", first) {
+		p.fail(p.here(), `%c is a typographic quote; write ' or " in its place`, first)
 	}
 	p.fail(p.here(), "%s is expected here", what)
 }

@@ -144,7 +144,9 @@ func (s *Session) dispatch(ctx context.Context, st statement) error {
 		return st.at.Errorf("only create and get_table give a result to assign")
 	}
 	c := &call{Session: s, statement: st, usage: strings.TrimSpace(st.name + " " + cmd.args)}
-	if err := cmd.run(c, ctx); err != nil {
+	if err := cmd.run(c, ctx); errors.Is(err, model.ErrNotFound) && strings.HasPrefix(cmd.args, "'TABLE'") && st.name != "create" {
+		return fmt.Errorf("%w%s", err, c.nearTable(ctx, c.text(st.args[0])))
+	} else if err != nil {
 		return err
 	} else if st.target != "" {
 		s.variables[st.target] = c.text(st.args[0])

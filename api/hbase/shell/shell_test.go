@@ -24,7 +24,7 @@ func newSession(out io.Writer) *Session {
 			return map[string]string{"1": "one", "2": "two", "3": "three"}, 1, nil
 		},
 		ReadFile: func(name string) (*source.Text, error) {
-			return source.Decode(name, []byte("\uFEFFm\r\n\r\n\\xFF\r\n"))
+			return source.Decode(name, []byte("\uFEFFm\r\n\r\n \t\r\n\\xFF\r\n"))
 		},
 	})
 }

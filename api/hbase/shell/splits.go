@@ -35,7 +35,7 @@ func (p *splitPlan) addOptions(c *call, known options) options {
 			return
 		}
 		for line := range strings.SplitSeq(file.Content, "\n") {
-			if line != "" {
+			if strings.Trim(line, " \t") != "" {
 				p.given = append(p.given, unescape(line))
 			}
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/p2pmr/p2pmr/api/hbase/model"
 	"github.com/p2pmr/p2pmr/api/query/funcs/java"
+	"github.com/p2pmr/p2pmr/api/query/source"
 )
 
 func (c *call) open(ctx context.Context, table string) error {
@@ -60,6 +61,15 @@ func (c *call) tableNames(ctx context.Context) (names []string, _ error) {
 		names = append(names, schema.Name)
 	}
 	return names, err
+}
+
+// nearTable ends the error of a command whose table may be misspelled.
+func (c *call) nearTable(ctx context.Context, table string) string {
+	if !errors.Is(c.open(ctx, table), model.ErrNotFound) {
+		return ""
+	}
+	names, _ := c.tableNames(ctx) // what cannot be listed is not offered
+	return source.Suggest(table, names)
 }
 
 // matching returns the names that the next argument, if there is one, matches whole.

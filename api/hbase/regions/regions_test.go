@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -274,7 +275,8 @@ func limitsAreRefused(t *testing.T, r *rig) {
 		many, mutation(string(make([]byte, maxNames/2)), change(model.Put, "", nil)),
 		mutation("r", change(model.Put, "", full), change(model.Append, "", []byte{1})),
 	} {
-		if _, err := r.Mutate(t.Context(), "limits", m); !errors.Is(err, model.ErrInvalid) {
+		_, err := r.Mutate(t.Context(), "limits", m)
+		if !errors.Is(err, model.ErrInvalid) || !strings.Contains(err.Error(), fmt.Sprintf("the row %.60q", m.Row)) {
 			t.Errorf("mutation %d: %v", i, err)
 		}
 	}

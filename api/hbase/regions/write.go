@@ -57,12 +57,12 @@ func (a *access) mutate(head, row []byte, d *decoder) (answer []byte, _ []kv.Wri
 		if err != nil {
 			return nil, nil, err
 		} else if size > kv.MaxBatch {
-			return nil, nil, errTooLarge()
+			return nil, nil, errTooLarge(row)
 		}
 	}
 	writes := e.writes()
 	if (kv.Batch{Writes: writes}).CheckSize() != nil {
-		return nil, nil, errTooLarge()
+		return nil, nil, errTooLarge(row)
 	}
 	if e.marked {
 		a.server.sweepSoon(head)
@@ -70,8 +70,8 @@ func (a *access) mutate(head, row []byte, d *decoder) (answer []byte, _ []kv.Wri
 	return appendCells([]byte{0, 1}, made), writes, nil
 }
 
-func errTooLarge() error {
-	return invalid("one mutation writes or replaces at most %d cells and %d MiB; divide it", kv.MaxWrites-1, kv.MaxBatch>>20)
+func errTooLarge(row []byte) error {
+	return invalid("one mutation writes or replaces at most %d cells and %d MiB; divide that of the row %.60q", kv.MaxWrites-1, kv.MaxBatch>>20, row)
 }
 
 func (e *edit) open(changes int) (err error) {

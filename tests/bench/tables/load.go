@@ -30,7 +30,8 @@ func (b bench) load(ctx context.Context, c *rig.Cluster, tables model.Tables) er
 		work func(context.Context, model.Tables) error
 	}{
 		{"Idle", func(context.Context, model.Tables) error { time.Sleep(3 * time.Second); return nil }},
-		{"Loading", b.write}, {"Scanning", b.scan},
+		{"Loading", func(ctx context.Context, tables model.Tables) error { return b.write(ctx, tables, c.Nodes) }},
+		{"Scanning", b.scan},
 	} {
 		nodes := map[string]int{}
 		for n, server := range c.Nodes {
@@ -84,13 +85,25 @@ func probe(ctx context.Context, c *rig.Cluster, output string) (stop func() (sta
 	}
 }
 
-func (b bench) write(ctx context.Context, tables model.Tables) error {
+// largest returns the most anonymous memory that a node holds.
+func largest(nodes []rig.Server) (most int64) {
+	for _, n := range nodes {
+		held, _ := n.Anonymous() // a node that is gone fails the load
+		most = max(most, held)
+	}
+	return most
+}
+
+func (b bench) write(ctx context.Context, tables model.Tables, nodes []rig.Server) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(loaders)
 	began := time.Now()
 	for first := 0; first < b.rows && ctx.Err() == nil; first += batchRows {
 		if first > 0 && first%reportRows == 0 {
-			fmt.Fprintf(os.Stderr, "%d rows after %.0f s\n", first, time.Since(began).Seconds())
+			fmt.Fprintf(os.Stderr, "%d rows after %.0f s, with the largest node at %d MiB\n", first, time.Since(began).Seconds(), largest(nodes)>>20)
+		}
+		if b.rate > 0 {
+			time.Sleep(time.Until(began.Add(time.Duration(first) * time.Second / time.Duration(b.rate))))
 		}
 		group.Go(func() error {
 			batch := make([]model.Mutation, min(batchRows, b.rows-first))

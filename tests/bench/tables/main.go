@@ -25,11 +25,11 @@ const table, family = "bench", "f"
 
 // bench is one run.
 type bench struct {
-	dir, binary, etcd, mixes           string
-	rounds, clients, connections, rows int
-	turn                               time.Duration
-	memory                             int64
-	etcdSpread                         bool
+	dir, binary, etcd, mixes                 string
+	rounds, clients, connections, rows, rate int
+	turn                                     time.Duration
+	memory                                   int64
+	etcdSpread                               bool
 }
 
 var parts = map[string]func(b bench, ctx context.Context, c *rig.Cluster, tables model.Tables) error{"ycsb": bench.ycsb, "load": bench.load}
@@ -46,6 +46,7 @@ func main() {
 	flag.IntVar(&b.clients, "clients", 64, "how many clients run a mix, each with one call at a time")
 	flag.IntVar(&b.connections, "connections", 1, "how many sets of connections they share")
 	flag.IntVar(&b.rows, "rows", 10_000_000, "how many rows the part load writes")
+	flag.IntVar(&b.rate, "rate", 0, "how many rows it writes in a second (default: as many as it can)")
 	flag.Int64Var(&b.memory, "memory", 2048, "stop if a node holds more `MiB` than this")
 	flag.Parse()
 	if err := b.run(flag.Args()); err != nil {

@@ -121,6 +121,7 @@ func (s *search) ask(ctx context.Context, node string) (reply *pb.Reply, err err
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	defer s.whenOvertaken(ctx, ID(s.req.Shard), node, cancel)()
 	var reached peer.Peer
 	req := &pb.Request{Shard: s.req.Shard, Op: s.req.Op, Repeat: s.req.Repeat, Given: s.req.Given}
 	reply, err = pb.NewShardsClient(s.peers.Conn(node)).Call(ctx, req, grpc.Peer(&reached))

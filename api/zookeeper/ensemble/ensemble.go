@@ -63,10 +63,11 @@ type Ensemble struct {
 // New registers the service's calls with member. It does nothing until some node has a session.
 func New(member Member, log *slog.Logger) *Ensemble {
 	e := &Ensemble{
-		member: member, log: log, office: newOffice(member, log), wanted: make(chan struct{}),
+		member: member, log: log, wanted: make(chan struct{}),
 		tree: tree.New(), sessions: map[int64]*session{}, watches: watch.New[*session](), readers: map[*session]struct{}{},
 	}
 	e.wake = sync.OnceFunc(func() { close(e.wanted) })
+	e.office = newOffice(member, log, e.wake) // a primary without a copy would report that it does not serve
 	pb.RegisterEnsembleServer(member, e.office)
 	return e
 }

@@ -117,11 +117,15 @@ func (e *Ensemble) keepTime(ctx context.Context, l *link) error {
 
 // send stops at an error, whose cause the receiver learns.
 func (e *Ensemble) send(ctx context.Context, stream pb.Ensemble_FollowClient, l *link) {
+	release := time.AfterFunc(maxHold, l.rouse)
+	defer release.Stop()
 	for ctx.Err() == nil {
 		e.mu.Lock()
-		outbox := l.outbox
-		l.outbox = nil
+		outbox, held := l.due()
 		e.mu.Unlock()
+		if release.Stop(); held > 0 {
+			release.Reset(held)
+		}
 		for _, up := range outbox {
 			if stream.Send(up) != nil {
 				return
@@ -167,9 +171,13 @@ func (e *Ensemble) take(l *link, down *pb.Down) error {
 			return errDiverged
 		}
 	}
+	answered := 0
 	for x := new(tree.Txn); txns.Txn(x); {
-		e.apply(l, x, down.Time)
+		if e.apply(l, x, down.Time) {
+			answered++
+		}
 	}
+	l.expect(answered)
 	err := errors.Join(sessions.Err, records.Err, txns.Err)
 	if (len(down.Txns) > 0 || down.Reign != 0) && down.Zxid != e.tree.Zxid {
 		err = fmt.Errorf("%w at transaction %#x", errDiverged, down.Zxid)

@@ -18,6 +18,8 @@ const (
 	maxLinkBytes = 4 << 20
 	// A message to the primary is full at this many bytes.
 	fullMessage = 64 << 10
+	// maxHold is how long after answering many writes a node waits for as many, to send them as one message.
+	maxHold = time.Millisecond
 )
 
 // link is a node's end of one stream to the primary. The Ensemble's lock guards it.
@@ -28,7 +30,10 @@ type link struct {
 	// pending are the transactions that have not come back, in order.
 	pending []waiter
 	bytes   int
-	alive   []int64
+	// awaited counts the writes that the outbox waits for, until holdUntil.
+	awaited   int
+	holdUntil time.Time
+	alive     []int64
 	// current is when the last beat that was answered left, and heard when the primary last spoke.
 	current, heard time.Time
 	// leased is when the last beat or report left that was answered.
@@ -59,10 +64,12 @@ func (l *link) lapsed() bool {
 // propose queues x for the primary, and returns its size.
 func (l *link) propose(x *tree.Txn, w waiter) int {
 	if len(l.outbox) == 0 || len(l.outbox[len(l.outbox)-1].Txns) >= fullMessage {
-		l.outbox = append(l.outbox, &pb.Up{Txns: make([]byte, 0, 256+len(x.Data))})
-		select {
-		case l.filled <- struct{}{}:
-		default:
+		l.outbox = append(l.outbox, &pb.Up{Txns: make([]byte, 0, min(max(l.awaited, 1)*(128+len(x.Data)), fullMessage))})
+		l.rouse()
+	}
+	if w.session != nil && l.awaited > 0 {
+		if l.awaited--; l.awaited == 0 {
+			l.rouse()
 		}
 	}
 	up := l.outbox[len(l.outbox)-1]
@@ -72,6 +79,29 @@ func (l *link) propose(x *tree.Txn, w waiter) int {
 	w.size = len(up.Txns) - before
 	l.pending, l.bytes = append(l.pending, w), l.bytes+w.size
 	return w.size
+}
+
+func (l *link) rouse() {
+	select {
+	case l.filled <- struct{}{}:
+	default:
+	}
+}
+
+// expect notes that so many writes were just answered. The primary waits for their clients anyway.
+func (l *link) expect(answered int) {
+	if answered >= largeGroup && len(l.outbox) == 0 { // so nothing is held twice
+		l.awaited, l.holdUntil = answered, time.Now().Add(maxHold)
+	}
+}
+
+// due takes what is to be sent now, or says how long it is held.
+func (l *link) due() (outbox []*pb.Up, held time.Duration) {
+	if held := time.Until(l.holdUntil); held > 0 && l.awaited > 0 && len(l.outbox) == 1 {
+		return nil, held
+	}
+	outbox, l.outbox = l.outbox, nil
+	return outbox, 0
 }
 
 func (e *Ensemble) beat(l *link) {
@@ -86,7 +116,8 @@ func (e *Ensemble) beat(l *link) {
 }
 
 // apply runs a stored transaction against the copy. Its events go out before its reply.
-func (e *Ensemble) apply(l *link, x *tree.Txn, now int64) {
+// It reports whether a connection to this node waited for it.
+func (e *Ensemble) apply(l *link, x *tree.Txn, now int64) (own bool) {
 	var w waiter
 	if x.Origin == l.origin {
 		w = shift(&l.pending)
@@ -115,6 +146,7 @@ func (e *Ensemble) apply(l *link, x *tree.Txn, now int64) {
 	if w.session != nil {
 		w.session.answer(&e.reply)
 	}
+	return w.session != nil
 }
 
 // unlink closes every connection, since its writes may or may not have been stored.

@@ -28,6 +28,8 @@ type office struct {
 	log     *slog.Logger
 	primary atomic.Pointer[primary]
 	calls   chan call
+	// taken is called on taking office.
+	taken func()
 }
 
 // call asks the node to succeed a head. Done is closed once Follow may be called.
@@ -36,8 +38,8 @@ type call struct {
 	done  chan struct{}
 }
 
-func newOffice(member dht.Member, log *slog.Logger) *office {
-	return &office{member: member, log: log, calls: make(chan call)}
+func newOffice(member dht.Member, log *slog.Logger, taken func()) *office {
+	return &office{member: member, log: log, calls: make(chan call), taken: taken}
 }
 
 func (o *office) held() *primary { return o.primary.Load() }
@@ -51,6 +53,7 @@ func (o *office) run(ctx context.Context) {
 			p := newPrimary(o.member, o.log)
 			o.primary.Store(p)
 			close(c.done)
+			o.taken()
 			err := p.run(ctx, c.after)
 			o.primary.Store(nil)
 			close(p.over)

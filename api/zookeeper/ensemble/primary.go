@@ -15,8 +15,8 @@ import (
 const (
 	// A group takes no more messages once it has this many bytes or changed records.
 	fullGroup, fullGroupRecords = 1 << 20, 1000
-	// After a group of so many transactions, the next may wait as long as that took, up to maxLinger.
-	largeGroup, maxLinger = 8, 2 * time.Millisecond
+	// After a group of so many writes, the next may wait lingerFactor times as long as that took, up to maxLinger.
+	largeGroup, lingerFactor, maxLinger = 8, 3, 2 * time.Millisecond
 	// Containers and nodes with a TTL are looked at this often.
 	sweepEvery = time.Second
 	// stall is a gap in the primary's own rounds that is not held against sessions.
@@ -41,7 +41,7 @@ type primary struct {
 	recentBytes int
 	// When it last looked for sessions that are over, and for nodes. It does neither before it has signed.
 	ticked, swept time.Time
-	// How many transactions the last group had, and how long their clients are waited for.
+	// How many writes the last group had, and how long their clients are waited for.
 	answered    int
 	waited      bool // some writes came while it was stored
 	lingerUntil time.Time
@@ -118,13 +118,13 @@ func (p *primary) round(ctx context.Context, up *pb.Up) error {
 	if err := p.store.save(ctx, p.tree); err != nil {
 		return err
 	}
-	p.answered, p.waited, p.lingerUntil = p.count, len(p.inbox) > 0, time.Now().Add(min(time.Since(began), maxLinger))
+	p.answered, p.waited, p.lingerUntil = p.count, len(p.inbox) > 0, time.Now().Add(min(lingerFactor*time.Since(began), maxLinger))
 	p.publish(group{after, &pb.Down{Txns: p.txns, Time: p.now.UnixMilli(), Zxid: p.tree.Zxid}})
 	return nil
 }
 
 // gather takes all that waits. Storing a group costs far more than a write in it, and clients that
-// were just answered tend to write again. So after a large group it briefly waits for most of them,
+// were just answered tend to write again. So after a large group it briefly waits for them,
 // where it would otherwise serve the clients as two halves in turn.
 func (p *primary) gather(up *pb.Up) error {
 	err := p.take(up)
@@ -134,7 +134,7 @@ func (p *primary) gather(up *pb.Up) error {
 	if p.answered < largeGroup {
 		return err
 	}
-	expected := p.answered * 3 / 4
+	expected := p.answered
 	if p.waited {
 		expected += p.count
 	}
@@ -161,8 +161,9 @@ func (p *primary) take(up *pb.Up) error {
 	}
 	d := tree.Decoder{Rest: up.GetTxns()}
 	for d.Txn(&p.txn) {
-		p.apply(&p.txn)
-		p.count++
+		if p.apply(&p.txn); p.txn.Op != znode.Ping { // no beat follows on its answer
+			p.count++
+		}
 	}
 	if p.txns == nil {
 		p.txns = up.GetTxns()

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/libp2p/go-libp2p/core/crypto"
 	p2p "github.com/libp2p/go-libp2p/core/peer"
 )
 
@@ -30,29 +31,51 @@ type Refusal struct {
 	Removed bool
 }
 
-// gate decides who gets in and who stays in.
-type gate struct {
+// Gate decides who gets in and who stays in. It holds no connection, so any transport can use it.
+type Gate struct {
+	id      p2p.ID
+	key     crypto.PrivKey
+	meet    func(generation uint64)
+	refused func(Refusal)
+	cut     func(keep func(peer string) bool)
+
 	generation atomic.Uint64
 	ticket     atomic.Pointer[Ticket] // for its cluster, secret and rotation
 	circle     atomic.Pointer[Circle]
 	rotating   sync.Mutex
 }
 
-func newGate(t Ticket) *gate {
-	g := &gate{}
-	g.generation.Store(t.Generation)
-	g.ticket.Store(&t)
+// NewGate returns the gate of a peer. It calls cut to have the connections closed that are not to be kept.
+func NewGate(c Config, cut func(keep func(peer string) bool)) (g *Gate, err error) {
+	if c.Ticket.secret == nil {
+		return nil, errNotTicket
+	}
+	if c.Key == nil {
+		if c.Key, err = NewKey(); err != nil {
+			return nil, err
+		}
+	}
+	g = &Gate{meet: c.Meet, refused: c.Refused, cut: cut}
+	if g.key, err = crypto.UnmarshalPrivateKey(c.Key); err != nil {
+		return nil, fmt.Errorf("read the node's key: %w", err)
+	}
+	g.generation.Store(c.Ticket.Generation)
+	g.ticket.Store(&c.Ticket)
 	g.circle.Store(&Circle{})
-	return g
+	g.id, err = p2p.IDFromPrivateKey(g.key)
+	return g, err
 }
 
-func (g *gate) isMember(id string) bool { return slices.Contains(g.circle.Load().Members, id) }
+// ID returns the peer's own.
+func (g *Gate) ID() string { return g.id.String() }
 
-func (g *gate) trusts(id string) bool { return g.isMember(id) || id == g.circle.Load().Rotator }
+func (g *Gate) isMember(id string) bool { return slices.Contains(g.circle.Load().Members, id) }
+
+func (g *Gate) trusts(id string) bool { return g.isMember(id) || id == g.circle.Load().Rotator }
 
 // pass is the grounds on which a peer got in.
 type pass struct {
-	gate       *gate
+	gate       *Gate
 	peer       string
 	generation uint64
 	// proved is the ticket whose secret the peer showed, or nil if it got in by its ID.
@@ -60,7 +83,7 @@ type pass struct {
 }
 
 // pass returns that of a peer that is in now, as if it had proved the current secret.
-func (g *gate) pass(id p2p.ID) pass {
+func (g *Gate) pass(id p2p.ID) pass {
 	return pass{g, id.String(), g.generation.Load(), g.ticket.Load()}
 }
 
@@ -84,27 +107,23 @@ func (p pass) lapsed() error {
 }
 
 // Know replaces the host's circle, which must not be changed afterwards.
-func (h *Host) Know(c Circle) { h.gate.circle.Store(&c) }
+func (g *Gate) Know(c Circle) { g.circle.Store(&c) }
 
 // Ticket returns the secret and generation that are in force, with no contacts.
-func (h *Host) Ticket() Ticket {
-	t := *h.gate.ticket.Load()
-	t.Generation, t.Contacts = h.Generation(), nil
+func (g *Gate) Ticket() Ticket {
+	t := *g.ticket.Load()
+	t.Generation, t.Contacts = g.Generation(), nil
 	return t
 }
 
 // Rotate takes the secret of a ticket, if that is a later one of the same cluster. It cuts the
 // connections of all but the host's circle, and with them their Unix sockets and what it relays.
-func (h *Host) Rotate(newer Ticket) {
-	h.gate.rotating.Lock()
-	defer h.gate.rotating.Unlock()
-	if !newer.Replaces(*h.gate.ticket.Load()) {
+func (g *Gate) Rotate(newer Ticket) {
+	g.rotating.Lock()
+	defer g.rotating.Unlock()
+	if !newer.Replaces(*g.ticket.Load()) {
 		return
 	}
-	h.gate.ticket.Store(&newer)
-	for _, c := range h.swarm.Conns() {
-		if !h.gate.trusts(c.RemotePeer().String()) {
-			_ = c.Close() // it is of no more use either way
-		}
-	}
+	g.ticket.Store(&newer)
+	g.cut(g.trusts)
 }

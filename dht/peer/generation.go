@@ -17,13 +17,11 @@ func NextGeneration(g uint64) uint64 { return (g>>32+1)<<32 | uint64(rand.Uint32
 func follows(g, old uint64) bool { return g>>32 > old>>32 }
 
 // Generation returns the generation that the host's peers must have.
-func (h *Host) Generation() uint64 { return h.gate.generation.Load() }
+func (g *Gate) Generation() uint64 { return g.generation.Load() }
 
 // Enter makes the host one of another generation, and so cuts all of its connections.
-func (h *Host) Enter(generation uint64) {
-	if h.gate.generation.Swap(generation) != generation {
-		for _, c := range h.swarm.Conns() {
-			_ = c.Close() // it is of no more use either way
-		}
+func (g *Gate) Enter(generation uint64) {
+	if g.generation.Swap(generation) != generation {
+		g.cut(func(string) bool { return false })
 	}
 }

@@ -100,12 +100,12 @@ type Config struct {
 
 // Host is one end of a cluster's connections. It implements dht.Peers.
 type Host struct {
+	*Gate
 	p2p   host.Host
 	swarm *swarm.Swarm
 	self  string
 	idle  time.Duration
 	far   bool
-	gate  *gate
 
 	// Only a client uses these.
 	detours  detours
@@ -142,7 +142,11 @@ var quiet = sync.OnceFunc(func() {
 // Open returns a host that knows the ticket's contacts. If it listens, calls to it wait for Serve.
 func Open(c Config) (*Host, error) {
 	quiet()
-	h := &Host{gate: newGate(c.Ticket), links: map[string]*link{}, via: c.Via, entering: make(chan struct{}, 1)}
+	h := &Host{links: map[string]*link{}, via: c.Via, entering: make(chan struct{}, 1)}
+	var err error
+	if h.Gate, err = NewGate(c, h.hangUp); err != nil {
+		return nil, err
+	}
 	options, err := c.options(h)
 	if err != nil {
 		return nil, err
@@ -175,16 +179,14 @@ func Open(c Config) (*Host, error) {
 }
 
 func (c Config) options(h *Host) ([]libp2p.Option, error) {
-	if c.Ticket.secret == nil {
-		return nil, errNotTicket
-	}
 	muxer := *yamux.DefaultTransport
 	muxer.MaxMessageSize = bufferSize
 	muxer.KeepAliveInterval, muxer.ConnectionWriteTimeout = pingAfter, silence
 	options := []libp2p.Option{
+		libp2p.Identity(h.key),
 		libp2p.Security(securityID, func(id protocol.ID, key crypto.PrivKey, muxers []upgrader.StreamMuxer) (guard, error) {
 			inner, err := tls.New(id, key, muxers)
-			return guard{inner, h, c.Meet, c.Refused}, err
+			return guard{inner, h}, err
 		}),
 		libp2p.Muxer(yamux.ID, &muxer),
 		libp2p.Transport(func(u transport.Upgrader) *detours {
@@ -207,13 +209,6 @@ func (c Config) options(h *Host) ([]libp2p.Option, error) {
 		options = append(options, libp2p.Transport(tcp.NewTCPTransport, tcp.DisableReuseport()))
 	} else {
 		options = append(options, libp2p.MultiaddrResolver(unresolved{}))
-	}
-	if c.Key != nil {
-		key, err := crypto.UnmarshalPrivateKey(c.Key)
-		if err != nil {
-			return nil, fmt.Errorf("read the node's key: %w", err)
-		}
-		options = append(options, libp2p.Identity(key))
 	}
 	if c.Advertise != "" {
 		if multiaddrs(withPort(c.Advertise, 1)) == nil {
@@ -246,6 +241,15 @@ func (h *Host) Serve() error {
 	h.running.Go(h.hangUpIdle)
 	_, err := h.kademlia()
 	return err
+}
+
+// hangUp closes the connections of all peers but those to keep.
+func (h *Host) hangUp(keep func(peer string) bool) {
+	for _, c := range h.swarm.Conns() {
+		if !keep(c.RemotePeer().String()) {
+			_ = c.Close() // it is of no more use either way
+		}
+	}
 }
 
 // hangUpIdle closes each connection that carries no gRPC and no relay at two looks in a row. The

@@ -53,7 +53,7 @@ func (h *Host) offerSocket(ctx context.Context, stream carried) (net.Conn, error
 	if err != nil {
 		return nil, err
 	}
-	return newNear(socket, stream, h.gate.pass(stream.Conn().RemotePeer())), nil
+	return newNear(socket, stream, h.pass(stream.Conn().RemotePeer())), nil
 }
 
 // answering hooks the listener's side into gRPC, which shakes hands with each caller on a goroutine of its own.
@@ -72,7 +72,7 @@ func (a answering) ServerHandshake(conn net.Conn) (_ net.Conn, _ credentials.Aut
 }
 
 func (h *Host) answerOffer(stream carried) (net.Conn, error) {
-	admitted := h.gate.pass(stream.Conn().RemotePeer()).wary() // before the reads, which fail if it has lapsed
+	admitted := h.pass(stream.Conn().RemotePeer()).wary() // before the reads, which fail if it has lapsed
 	offer := make([]byte, nearby.OfferSize)
 	if _, err := io.ReadFull(stream, offer[:1]); err != nil || offer[0] == stay {
 		return stream, err

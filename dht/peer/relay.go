@@ -66,7 +66,7 @@ func (p pipe) RemoteMultiaddr() ma.Multiaddr { return p.Conn().RemoteMultiaddr()
 func (h *Host) serveRelay(stream network.Stream) {
 	defer stream.Close()
 	member, err := readID(stream)
-	if err != nil || !h.gate.isMember(member.String()) {
+	if err != nil || !h.isMember(member.String()) {
 		return
 	}
 	conn, err := h.link(member.String()).dialPort(h.ctx)

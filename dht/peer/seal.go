@@ -49,8 +49,8 @@ func sealingKey(peer string) (hpke.PublicKey, error) {
 }
 
 // Unseal returns the host's ticket with a secret that was sealed for it.
-func (h *Host) Unseal(rotation uint64, sealed []byte) (Ticket, error) {
-	raw, err := h.p2p.Peerstore().PrivKey(h.p2p.ID()).Raw()
+func (g *Gate) Unseal(rotation uint64, sealed []byte) (Ticket, error) {
+	raw, err := g.key.Raw()
 	if err != nil {
 		return Ticket{}, err
 	}
@@ -59,7 +59,7 @@ func (h *Host) Unseal(rotation uint64, sealed []byte) (Ticket, error) {
 	if err != nil {
 		return Ticket{}, err
 	}
-	t := h.Ticket()
+	t := g.Ticket()
 	secret, err := hpke.Open(key, hpke.HKDFSHA256(), hpke.AES256GCM(), sealInfo(t.Cluster, rotation), sealed)
 	if err != nil {
 		return Ticket{}, fmt.Errorf("the new secret was not sealed for this peer: %w", err)

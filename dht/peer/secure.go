@@ -2,13 +2,10 @@ package peer
 
 import (
 	"context"
-	"crypto/hmac"
 	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"io"
 	"net"
-	"slices"
 	"time"
 
 	p2p "github.com/libp2p/go-libp2p/core/peer"
@@ -38,9 +35,7 @@ var ErrWrongTicket = errors.New("the ticket was refused")
 
 type guard struct {
 	sec.SecureTransport
-	host    *Host
-	meet    func(generation uint64)
-	refused func(Refusal)
+	host *Host
 }
 
 func (g guard) SecureInbound(ctx context.Context, raw net.Conn, from p2p.ID) (sec.SecureConn, error) {
@@ -53,15 +48,9 @@ func (g guard) SecureInbound(ctx context.Context, raw net.Conn, from p2p.ID) (se
 		if err != nil {
 			return nil, err
 		}
-		t := g.host.gate.ticket.Load()
-		theirs, refusal := g.check(conn, t, got)
-		ours := g.host.Generation()
-		answer := t.sign(t.key(), ours, conn.LocalPeer(), conn.RemotePeer())
-		if refusal != nil {
-			answer = g.notice(conn, t)
-		}
+		answer, theirs, refusal := g.host.answer(conn.RemotePeer(), got)
 		_, err = conn.Write(answer)
-		return admit(conn, ours, theirs, errors.Join(refusal, err))
+		return fenced{conn, theirs}, errors.Join(refusal, err)
 	})
 }
 
@@ -74,19 +63,16 @@ func (g guard) SecureOutbound(ctx context.Context, raw net.Conn, to p2p.ID) (sec
 		if err != nil {
 			return nil, err
 		}
-		ours, t := g.host.Generation(), g.host.gate.ticket.Load()
-		if _, err := conn.Write(t.sign(t.key(), ours, conn.LocalPeer(), conn.RemotePeer())); err != nil {
+		proof, accept := g.host.knock(conn.RemotePeer())
+		if _, err := conn.Write(proof); err != nil {
 			return nil, err
 		}
 		got, err := readProof(conn)
-		if err == nil {
-			err = g.turnedAway(conn, t, got)
-		}
 		if err != nil {
 			return nil, err
 		}
-		theirs, err := g.check(conn, t, got)
-		return admit(conn, ours, theirs, err)
+		theirs, err := accept(got)
+		return fenced{conn, theirs}, err
 	})
 }
 
@@ -106,75 +92,10 @@ func withDeadline(ctx context.Context, raw net.Conn, handshake func(net.Conn) (s
 	return gathered{conn, below}, nil
 }
 
-// sign makes a proof or a notice.
-func (t Ticket) sign(key []byte, number uint64, from, to p2p.ID) []byte {
-	head := binary.BigEndian.AppendUint64(nil, number)
-	mac := hmac.New(sha256.New, key)
-	// An ID starts with its own length, so the parts cannot run together.
-	for _, part := range [][]byte{t.Cluster[:], head, []byte(from), []byte(to)} {
-		mac.Write(part)
-	}
-	return mac.Sum(head)
-}
-
-// signed reports whether the other side made got with key.
-func (t Ticket) signed(key, got []byte, conn sec.SecureConn) bool {
-	return hmac.Equal(got, t.sign(key, binary.BigEndian.Uint64(got), conn.RemotePeer(), conn.LocalPeer()))
-}
-
 func readProof(conn io.Reader) ([]byte, error) {
 	got := make([]byte, proofSize)
 	_, err := io.ReadFull(conn, got)
 	return got, err
-}
-
-// check judges the other side's proof.
-func (g guard) check(conn sec.SecureConn, t *Ticket, got []byte) (pass, error) {
-	theirs := pass{g.host.gate, conn.RemotePeer().String(), binary.BigEndian.Uint64(got), t}
-	if !t.signed(t.key(), got, conn) {
-		if theirs.proved = nil; !g.host.gate.trusts(theirs.peer) {
-			return theirs, ErrWrongTicket
-		}
-	}
-	if g.meet != nil && follows(theirs.generation, g.host.Generation()) {
-		g.meet(theirs.generation)
-	}
-	return theirs, nil
-}
-
-// notice is the answer to a proof that has failed.
-func (g guard) notice(conn sec.SecureConn, t *Ticket) []byte {
-	if t.Rotation == 0 {
-		return make([]byte, proofSize)
-	}
-	why := noticeRotated
-	if slices.Contains(g.host.gate.circle.Load().Removed, conn.RemotePeer().String()) {
-		why = noticeRemoved
-	}
-	return t.sign([]byte(why), t.Rotation, conn.LocalPeer(), conn.RemotePeer())
-}
-
-// turnedAway returns an error if the listener's answer is no proof, but zeros or a notice.
-func (g guard) turnedAway(conn sec.SecureConn, t *Ticket, got []byte) error {
-	r := Refusal{Rotation: binary.BigEndian.Uint64(got), Removed: t.signed([]byte(noticeRemoved), got, conn)}
-	switch noticed := r.Removed || t.signed([]byte(noticeRotated), got, conn); {
-	case noticed && r.Rotation > t.Rotation:
-		// Anybody who knows the cluster's ID could write a notice.
-		if g.refused != nil && g.host.gate.isMember(conn.RemotePeer().String()) {
-			g.refused(r)
-		}
-		return ErrRotated
-	case noticed || slices.Max(got) == 0:
-		return ErrWrongTicket
-	}
-	return nil
-}
-
-func admit(conn sec.SecureConn, ours uint64, theirs pass, err error) (sec.SecureConn, error) {
-	if err == nil && ours != theirs.generation {
-		err = ErrGeneration
-	}
-	return fenced{conn, theirs}, err
 }
 
 // fenced is a connection that ends with its pass, even if Enter or Rotate came during its handshake.

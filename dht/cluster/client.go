@@ -47,7 +47,7 @@ const (
 type Client struct {
 	dht.Peers
 	kv.Store
-	host   *peer.Host
+	host   Transport
 	router *shard.Router
 
 	renew    func(peer.Ticket) peer.Ticket
@@ -72,7 +72,7 @@ func newClient() *Client {
 	return c
 }
 
-func (c *Client) attach(host *peer.Host) {
+func (c *Client) attach(host Transport) {
 	c.Peers, c.host = host, host
 	c.router = shard.NewRouter(host, func(id shard.ID) []string { return c.roster.Load().candidates(id) })
 	c.Store = c.router
@@ -84,6 +84,8 @@ type Dialer struct {
 	Via string
 	// Renew, if set, is asked when a ticket has been rotated. It returns a newer one, or the same.
 	Renew func(peer.Ticket) peer.Ticket
+	// Network, if set, stands in for TCP.
+	Network Network
 }
 
 // Dial connects through whichever node in the ticket answers first. It needs no majority.
@@ -94,7 +96,7 @@ func Dial(ctx context.Context, ticket peer.Ticket) (*Client, error) {
 // Dial is the function Dial with the Dialer's settings.
 func (d Dialer) Dial(ctx context.Context, ticket peer.Ticket) (*Client, error) {
 	c := newClient()
-	host, err := peer.Open(peer.Config{Ticket: ticket, Via: d.Via, Refused: c.refuse})
+	host, err := d.Network.open(peer.Config{Ticket: ticket, Via: d.Via, Refused: c.refuse})
 	if err != nil {
 		c.cancel()
 		return nil, err

@@ -8,7 +8,6 @@ import (
 	"math"
 	"net"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -27,6 +26,9 @@ import (
 // Config describes a node. Where Listen, Advertise, Host or Rack is empty, a member keeps what it had.
 type Config struct {
 	Dir string
+	// Folder and Network, if set, stand in for Dir and for TCP.
+	Folder  Folder
+	Network Network
 	// Listen is HOST:PORT, and by default a free port on loopback. Port 0 is the last one again.
 	Listen, Advertise string
 	// Host is by default the machine's name.
@@ -65,11 +67,11 @@ type Node struct {
 // Open takes up the node's identity, port and replicas. Services may be registered until Start.
 func Open(config Config) (*Node, error) {
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	if config.Folder == nil {
+		config.Folder = dirFolder(config.Dir)
+	}
 	record, ticket, err := identify(config)
 	if err != nil {
-		return nil, err
-	}
-	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
 		return nil, err
 	}
 	ticket.Generation = max(ticket.Generation, record.Roster.GetGeneration())
@@ -95,7 +97,7 @@ func Open(config Config) (*Node, error) {
 	client := newClient()
 	client.attach(host)
 	client.adopt(record.Roster)
-	shards, err := shard.Open(filepath.Join(config.Dir, raftFolder), hushed{host, func() bool { return client.roster.Load().GetRecovering() }}, config.Log)
+	shards, err := config.Folder.OpenReplicas(hushed{host, func() bool { return client.roster.Load().GetRecovering() }}, config.Log)
 	if err != nil {
 		return nil, errors.Join(withRejoin(err), host.Close())
 	}
@@ -104,7 +106,7 @@ func Open(config Config) (*Node, error) {
 	n.sentry.Gap = gossipEvery + 2*patience
 	n.closed = sync.OnceValue(func() error { return errors.Join(n.Client.Close(), shards.Close()) })
 	if record.Roster == nil && len(shards.Shards()) > 0 {
-		return nil, errors.Join(fmt.Errorf("the file %s is missing; %s", filepath.Join(config.Dir, recordFile), rejoin), n.Close())
+		return nil, errors.Join(fmt.Errorf("the file %s is missing; %s", pathIn(config.Folder, recordFile), rejoin), n.Close())
 	}
 	record.Rack = cmp.Or(config.Rack, record.Rack)
 	was := memberOf(record.Roster, n.Self())
@@ -125,14 +127,14 @@ func Open(config Config) (*Node, error) {
 // identify returns the folder's record, or a new one that is not yet saved.
 func identify(config Config) (*clusterpb.Record, peer.Ticket, error) {
 	var ticket peer.Ticket
-	record, err := loadRecord(config.Dir)
+	record, err := loadRecord(config.Folder)
 	switch {
 	case err != nil:
 		return nil, ticket, err
 	case record != nil:
 		ticket, err = peer.ParseTicket(record.Ticket)
 		if err == nil && config.Join != nil && config.Join.Cluster != ticket.Cluster {
-			err = fmt.Errorf("the data folder %s belongs to another cluster than the ticket does; leave out --join, or use an empty --dir", config.Dir)
+			err = fmt.Errorf("the data folder %s belongs to another cluster than the ticket does; leave out --join, or use an empty --dir", config.Folder)
 		}
 		if err == nil && config.Join != nil && config.Join.Replaces(ticket) { // for a node that no member knows, or that knows none
 			generation := ticket.Generation
@@ -142,7 +144,7 @@ func identify(config Config) (*clusterpb.Record, peer.Ticket, error) {
 		}
 		return record, ticket, err
 	case config.Found == (config.Join != nil):
-		return nil, ticket, fmt.Errorf("the data folder %s holds no node; give either --init to found a cluster or --join to join one", config.Dir)
+		return nil, ticket, fmt.Errorf("the data folder %s holds no node; give either --init to found a cluster or --join to join one", config.Folder)
 	case config.Found:
 		ticket = peer.NewTicket()
 	default:
@@ -153,7 +155,7 @@ func identify(config Config) (*clusterpb.Record, peer.Ticket, error) {
 }
 
 // listen opens the node's host, and notes its address in the record.
-func listen(config Config, record *clusterpb.Record, asked peer.Config) (*peer.Host, error) {
+func listen(config Config, record *clusterpb.Record, asked peer.Config) (Transport, error) {
 	if config.Listen != "" && config.Listen != record.Listen {
 		record.Listen, record.Advertise = config.Listen, ""
 	}
@@ -163,11 +165,11 @@ func listen(config Config, record *clusterpb.Record, asked peer.Config) (*peer.H
 	if name, port, err := net.SplitHostPort(asked.Listen); err == nil && port == "0" {
 		again.Listen = net.JoinHostPort(name, strconv.Itoa(int(record.Port)))
 	}
-	host, err := peer.Open(again)
+	host, err := config.Network.open(again)
 	if errors.Is(err, peer.ErrPortInUse) && again.Listen != asked.Listen {
 		// Nobody asked for that port, and the system may since have given it to any connection.
 		config.Log.Warn("the port that this node last had is in use, so it takes another", "was", again.Listen)
-		host, err = peer.Open(asked)
+		host, err = config.Network.open(asked)
 	}
 	if err == nil {
 		record.Port = uint32(host.Port())

@@ -11,7 +11,7 @@ import (
 
 // Outcast reports whether dir holds a node that has learnt that it is a member no more.
 func Outcast(dir string) bool {
-	record, _ := readRecord(dir) // one that cannot be read has learnt nothing
+	record, _ := readRecord(dirFolder(dir)) // one that cannot be read has learnt nothing
 	return record.GetOutcast() != clusterpb.Outcast_OUTCAST_NO
 }
 
@@ -31,6 +31,11 @@ func (n *Node) castOut(why clusterpb.Outcast) {
 // It returns the old ID if that is still a member's. The node forgets its replicas, so Rejoin first
 // makes sure that the cluster serves without them.
 func (c *Client) Rejoin(ctx context.Context, dir string) (listed string, err error) {
+	return c.RejoinFolder(ctx, dirFolder(dir))
+}
+
+// RejoinFolder is Rejoin for any Folder.
+func (c *Client) RejoinFolder(ctx context.Context, dir Folder) (listed string, err error) {
 	old, _ := readRecord(dir) // a damaged record is one reason to be here
 	if ticket, err := peer.ParseTicket(old.GetTicket()); err == nil && ticket.Cluster != c.host.Ticket().Cluster {
 		return "", errors.New("the data folder belongs to another cluster than the ticket does, which would delete its blocks; give the ticket of its own")

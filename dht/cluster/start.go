@@ -163,7 +163,7 @@ func (n *Node) amend(change func(*clusterpb.Record)) error {
 	defer n.saving.Unlock()
 	n.record.Roster = n.roster.Load().Roster
 	change(n.record)
-	err := saveRecord(n.config.Dir, n.record)
+	err := saveRecord(n.config.Folder, n.record)
 	if err == nil {
 		n.savedRotation.Store(n.record.Roster.GetRotation().GetNumber())
 	}

@@ -5,12 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"sync/atomic"
 	"time"
 
-	"github.com/p2pmr/p2pmr/blocks/archive"
 	"github.com/p2pmr/p2pmr/blocks/client"
 	"github.com/p2pmr/p2pmr/blocks/fsys"
 	"github.com/p2pmr/p2pmr/blocks/namespace"
@@ -38,11 +35,11 @@ func (h *Host) attempt(ctx context.Context, j *job, a *jobpb.Assignment) (report
 	if err := h.prepare(ctx, j); err != nil {
 		return worker.Failed(a, files.note(err))
 	}
-	order, err := j.folder.Order(j.spec, a)
+	order, err := h.Machine.Order(j.folder, j.spec, a)
 	if err != nil {
 		return worker.Failed(a, err)
 	}
-	defer func() { worker.Tidy(order, report) }()
+	defer func() { h.Machine.Tidy(order, report) }()
 	files.split = a.Split
 	if report := h.fetchRuns(ctx, j, order); report != nil {
 		return report
@@ -55,9 +52,7 @@ func (h *Host) attempt(ctx context.Context, j *job, a *jobpb.Assignment) (report
 		files.output = h.Files.Write(ctx, namespace.ID(j.id), client.Options{Replicas: int(j.spec.Replicas), Owner: j.spec.Owner})
 	}
 	onBeat, stop := h.pulses(j)
-	program := j.folder.Program(j.spec, h.Executable)
-	h.shed(program)
-	report = h.workers.Run(ctx, program, order, task.ServeBatches(files, files.split), onBeat)
+	report = h.Machine.Run(ctx, j.folder, order, h.freeMemory(), task.ServeBatches(files, files.split), onBeat)
 	stop()
 	if report.Outcome == jobpb.Outcome_OUTCOME_DONE {
 		if report.SideOutputs, err = h.storeSideOutputs(ctx, j, order); err != nil {
@@ -91,23 +86,9 @@ func (h *Host) prepare(ctx context.Context, j *job) error {
 	if j.prepared {
 		return nil
 	}
-	if err := os.MkdirAll(j.folder.Files(), 0o700); err != nil {
-		return err
-	}
-	for _, file := range j.spec.Files {
-		if worker.ForOtherPlatform(j.spec, file.Name) {
-			continue
-		}
-		err := h.cache.copy(ctx, file, j.folder.Home(file))
-		if err == nil && file.Archive {
-			err = archive.Unpack(ctx, filepath.Join(j.folder.Home(file), file.Name), filepath.Join(j.folder.Files(), file.Name), archive.DefaultLimits)
-		}
-		if err != nil {
-			return fmt.Errorf("fetch the job's file %s: %w", file.Name, err)
-		}
-	}
-	j.prepared = true
-	return nil
+	err := h.Machine.Prepare(ctx, j.folder, j.spec)
+	j.prepared = err == nil
+	return err
 }
 
 // fetchRuns gives the order its segments, or returns the report of why it cannot.
@@ -137,7 +118,7 @@ func (h *Host) fetchRuns(ctx context.Context, j *job, order *jobpb.Order) *jobpb
 	if why != nil {
 		return worker.Lost(a, lost, why)
 	}
-	return worker.Gather(ctx, order)
+	return nil
 }
 
 // attemptFiles is the cluster's files as one attempt sees them.

@@ -7,10 +7,7 @@ package host
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -42,16 +39,18 @@ type Config struct {
 	Executable string
 	// TaskUser, if not nil, is who tasks run as. It can pass through Scratch.
 	TaskUser *worker.User
-	Log      *slog.Logger
+	// Machine, if not nil, stands in for the operating system.
+	Machine Machine
+	Log     *slog.Logger
 }
+
+func (c Config) jobsDir() string { return filepath.Join(c.Scratch, "jobs") }
 
 // Host runs tasks.
 type Host struct {
 	servicepb.UnimplementedTasksServer
 	Config
 	exchange *exchange.Exchange
-	cache    cache
-	workers  worker.Pool
 	ctx      context.Context
 	stop     context.CancelFunc
 	tending  sync.WaitGroup
@@ -68,15 +67,16 @@ type Host struct {
 // New registers a host's services. It must be closed.
 func New(services grpc.ServiceRegistrar, c Config) (*Host, error) {
 	h := &Host{Config: c, jobs: map[record.ID]*job{}, admit: admit.New(c.Offer), tenants: map[*admit.Task]tenant{}}
-	h.cache = cache{dir: filepath.Join(c.Scratch, "cache"), files: c.Files}
-	if err := errors.Join(h.clearScratch(), os.MkdirAll(h.cache.dir, 0o700), os.MkdirAll(h.jobsDir(), 0o700), c.TaskUser.Admit(h.jobsDir())); err != nil {
-		return nil, fmt.Errorf("scratch folder %s cannot be used: %w; give --scratch another", c.Scratch, err)
+	if h.Machine == nil {
+		var err error
+		if h.Machine, err = newSystem(c); err != nil {
+			return nil, err
+		}
 	}
-	h.workers.MaxIdle, h.workers.User = int(c.Offer.MilliCPUs/1000+1), c.TaskUser
-	h.exchange = exchange.New(services, c.Cluster, h.jobsDir())
+	h.exchange = exchange.New(services, c.Cluster, h.Machine, h.jobsDir())
 	servicepb.RegisterTasksServer(services, h)
 	h.ctx, h.stop = context.WithCancel(context.Background())
-	h.every(workerIdle/4, func(now time.Time) { h.workers.Expire(now.Add(-workerIdle)) })
+	h.every(workerIdle/4, func(now time.Time) { h.Machine.Expire(now.Add(-workerIdle)) })
 	return h, nil
 }
 
@@ -86,18 +86,11 @@ func (h *Host) Start() {
 	h.every(busyQueueCheck, h.checkQueues)
 }
 
-func (h *Host) jobsDir() string { return filepath.Join(h.Scratch, "jobs") }
-
-func (h *Host) clearScratch() error {
-	return errors.Join(worker.RemoveAll(h.jobsDir()), os.RemoveAll(h.cache.dir))
-}
-
 // Close ends every task and worker, and empties the scratch folder.
 func (h *Host) Close() error {
 	h.mu.Lock() // no job is added from here on
 	h.stop()
 	h.mu.Unlock()
 	h.tending.Wait()
-	h.workers.Close()
-	return h.clearScratch()
+	return h.Machine.Close()
 }

@@ -83,10 +83,7 @@ func (h *Host) awaitEnd(j *job) {
 
 func (h *Host) remove(j *job) {
 	j.attempts.Wait()
-	if program := j.folder.Program(j.spec, ""); program != "" {
-		h.workers.Retire(program)
-	}
-	if err := worker.RemoveAll(string(j.folder)); err != nil {
+	if err := h.Machine.Remove(j.folder, j.spec); err != nil {
 		h.Log.Warn("cannot remove a job's scratch folder", "job", j.id.String(), "error", err)
 	}
 	h.mu.Lock()
@@ -105,12 +102,7 @@ func (h *Host) start(j *job, room *admit.Task, a *jobpb.Assignment) {
 	j.attempts.Go(func() {
 		defer cancel()
 		awaitRoom()
-		var report *jobpb.Report
-		if err := h.TaskUser.CheckFiles(j.spec); err != nil {
-			report = worker.Failed(a, err)
-		} else {
-			report = h.attempt(tenancy, j, a)
-		}
+		report := h.attempt(tenancy, j, a)
 		if tenancy.Err() != nil && report.Outcome != jobpb.Outcome_OUTCOME_DONE {
 			report.Outcome, report.Error, report.LostRuns = jobpb.Outcome_OUTCOME_YIELDED, "it made room for another job, and runs again later", nil
 		}

@@ -125,10 +125,9 @@ func (h *Host) moveOut(room *admit.Task) {
 	h.dispatch()
 }
 
-// shed ends the idle workers whose memory tasks have been given, but for one that program is about to use.
-func (h *Host) shed(program string) {
+// freeMemory is what no task has been given.
+func (h *Host) freeMemory() int64 {
 	h.mu.Lock()
-	free := h.admit.FreeMemory()
-	h.mu.Unlock()
-	h.workers.Shed(free, program)
+	defer h.mu.Unlock()
+	return h.admit.FreeMemory()
 }

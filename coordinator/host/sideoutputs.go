@@ -4,20 +4,18 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"path/filepath"
 
 	"github.com/p2pmr/p2pmr/blocks/client"
 	"github.com/p2pmr/p2pmr/blocks/fsys"
 	"github.com/p2pmr/p2pmr/blocks/namespace"
 	"github.com/p2pmr/p2pmr/coordinator/jobpb"
 	"github.com/p2pmr/p2pmr/coordinator/plan"
-	"github.com/p2pmr/p2pmr/coordinator/task"
 )
 
 // storeSideOutputs writes what a finished attempt has left in its output folder. The files get
 // their names from the coordinator, and only if the attempt wins.
 func (h *Host) storeSideOutputs(ctx context.Context, j *job, order *jobpb.Order) ([]*jobpb.File, error) {
-	names, err := task.ListSideOutputs(order)
+	names, err := h.Machine.SideOutputs(order)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +40,7 @@ func (h *Host) storeSideOutputs(ctx context.Context, j *job, order *jobpb.Order)
 }
 
 func (h *Host) storeFile(ctx context.Context, j *job, order *jobpb.Order, name string) (*jobpb.File, error) {
-	file, err := h.TaskUser.OpenLeft(order, filepath.Join(task.SideOutputs(""), name))
+	file, err := h.Machine.OpenSideOutput(order, name)
 	if err != nil {
 		return nil, err
 	}

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"io"
-	"path/filepath"
 
 	"github.com/p2pmr/p2pmr/blocks/fsys"
 	"github.com/p2pmr/p2pmr/coordinator/jobpb"
-	"github.com/p2pmr/p2pmr/coordinator/task"
 )
 
 // Tables reads regions as lines, and applies lines to tables, for workers, which hold no ticket.
@@ -20,7 +18,7 @@ type Tables interface {
 
 // applyFile applies one of an attempt's side outputs to a table.
 func (h *Host) applyFile(ctx context.Context, order *jobpb.Order, name, table string) error {
-	file, err := h.TaskUser.OpenLeft(order, filepath.Join(task.SideOutputs(""), name))
+	file, err := h.Machine.OpenSideOutput(order, name)
 	if err != nil {
 		return err
 	}

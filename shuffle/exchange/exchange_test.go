@@ -35,7 +35,7 @@ func writeRun(t *testing.T, path string, rng *rand.Rand) (want []byte) {
 
 func TestFetchGivesEachRunOrSaysThatItIsLost(t *testing.T) {
 	var exchanges []*Exchange
-	cluster := dhttest.Start(t, 4, func(_ int, n *dhttest.Node) { exchanges = append(exchanges, New(n, n, t.TempDir())) })
+	cluster := dhttest.Start(t, 4, func(_ int, n *dhttest.Node) { exchanges = append(exchanges, New(n, n, LocalDisk{}, t.TempDir())) })
 	rng := rand.New(rand.NewPCG(1, 0))
 	var runs []Run
 	var want [][]byte

@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/status"
 
-	"github.com/p2pmr/p2pmr/dht/reserve"
 	"github.com/p2pmr/p2pmr/dht/ring"
 	"github.com/p2pmr/p2pmr/shuffle/exchange/exchangepb"
 	"github.com/p2pmr/p2pmr/shuffle/run"
@@ -39,7 +37,7 @@ func (e *Exchange) Fetch(ctx context.Context, runs []Run, partition int, dir str
 	var bytes int64 // of the partition
 	for i := range runs {
 		if r := &runs[i]; r.Node == e.peers.Self() {
-			r.Segments, r.Lost = run.Segments(filepath.Join(e.root, r.Name), partition)
+			r.Segments, r.Lost = e.disk.Segments(filepath.Join(e.root, r.Name), partition)
 			for _, s := range r.Segments {
 				bytes += s.Length
 			}
@@ -51,11 +49,11 @@ func (e *Exchange) Fetch(ctx context.Context, runs []Run, partition int, dir str
 	fetches.SetLimit(peersAtOnce)
 	for node, runs := range byNode { // in random order, so that reducers do not all start at one node
 		fetches.Go(func() error {
-			file, err := os.CreateTemp(dir, "fetched-")
+			path, file, err := e.disk.Create(dir)
 			if err != nil {
 				return err
 			}
-			return errors.Join(e.copy(fetching, node, runs, partition, file), file.Close())
+			return errors.Join(e.copy(fetching, node, runs, partition, path, file), file.Close())
 		})
 	}
 	err := fetches.Wait()
@@ -90,10 +88,10 @@ func (e *Exchange) measure(ctx context.Context, node string, runs []*Run, partit
 	return bytes
 }
 
-func (e *Exchange) copy(ctx context.Context, node string, runs []*Run, partition int, to *os.File) error {
+func (e *Exchange) copy(ctx context.Context, node string, runs []*Run, partition int, path string, out io.Writer) error {
 	stream, err := e.ask(ctx, node, runs, &exchangepb.Request{Partition: int32(partition)})
 	var promised, written int64
-	unindexed, out := runs, reserve.Scratch(to)
+	unindexed := runs
 	for err == nil {
 		var piece *exchangepb.Piece
 		if piece, err = stream.Recv(); err != nil {
@@ -105,7 +103,7 @@ func (e *Exchange) copy(ctx context.Context, node string, runs []*Run, partition
 				r.Lost = fmt.Errorf("node %s no longer has a run: %s", ring.Short(node), index.Error)
 			}
 			for _, length := range index.Lengths {
-				r.Segments = append(r.Segments, run.Segment{Path: to.Name(), Offset: promised, Length: length, Widest: index.Widest})
+				r.Segments = append(r.Segments, run.Segment{Path: path, Offset: promised, Length: length, Widest: index.Widest})
 				promised += length
 			}
 		}

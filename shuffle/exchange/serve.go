@@ -4,7 +4,6 @@
 package exchange
 
 import (
-	"os"
 	"path/filepath"
 	"sync"
 
@@ -28,24 +27,26 @@ var buffers = sync.Pool{New: func() any { return new([pieceSize]byte) }}
 // Exchange serves and fetches the runs below a node's scratch folder.
 type Exchange struct {
 	peers dht.Peers
+	disk  Disk
 	root  string
 }
 
 // New serves the runs below root.
-func New(services grpc.ServiceRegistrar, peers dht.Peers, root string) *Exchange {
-	exchangepb.RegisterExchangeServer(services, server{root: root})
-	return &Exchange{peers, root}
+func New(services grpc.ServiceRegistrar, peers dht.Peers, disk Disk, root string) *Exchange {
+	exchangepb.RegisterExchangeServer(services, server{disk: disk, root: root})
+	return &Exchange{peers, disk, root}
 }
 
 type server struct {
 	exchangepb.UnimplementedExchangeServer
+	disk Disk
 	root string
 }
 
 func (s server) Fetch(request *exchangepb.Request, stream grpc.ServerStreamingServer[exchangepb.Piece]) error {
 	buffer := buffers.Get().(*[pieceSize]byte)
 	defer buffers.Put(buffer)
-	out := sender{stream: stream, data: buffer[:0], noData: request.NoData}
+	out := sender{disk: s.disk, stream: stream, data: buffer[:0], noData: request.NoData}
 	for _, name := range request.Runs {
 		if !filepath.IsLocal(name) {
 			return status.Errorf(codes.InvalidArgument, "%q names no run", name)
@@ -59,6 +60,7 @@ func (s server) Fetch(request *exchangepb.Request, stream grpc.ServerStreamingSe
 
 // sender packs small segments together, since a job may have a hundred thousand runs.
 type sender struct {
+	disk    Disk
 	stream  grpc.ServerStreamingServer[exchangepb.Piece]
 	indexes []*exchangepb.Index
 	data    []byte
@@ -73,7 +75,7 @@ func (s *sender) addRun(path string, partition int) error {
 	}
 	index := &exchangepb.Index{}
 	s.indexes = append(s.indexes, index)
-	segments, err := run.Segments(path, partition)
+	segments, err := s.disk.Segments(path, partition)
 	if err != nil {
 		index.Error = err.Error()
 	}
@@ -87,7 +89,7 @@ func (s *sender) addSegments(path string, segments []run.Segment) error {
 	if len(segments) == 0 || s.noData {
 		return nil
 	}
-	file, err := os.Open(path)
+	file, err := s.disk.Open(path)
 	if err != nil {
 		return err
 	}

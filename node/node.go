@@ -171,5 +171,7 @@ func (n *node) serve(ctx context.Context) error {
 		return nil
 	case err := <-n.member.Failed():
 		return fmt.Errorf("the node in %s has stopped: %w", n.dir, err)
+	case err := <-n.blocks.Failed():
+		return fmt.Errorf("the node in %s has stopped: %w; check that disk before you start it again", n.dir, err)
 	}
 }

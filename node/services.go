@@ -6,9 +6,7 @@ import (
 	"github.com/p2pmr/p2pmr/api"
 	"github.com/p2pmr/p2pmr/api/hbase/records"
 	"github.com/p2pmr/p2pmr/blocks/client"
-	"github.com/p2pmr/p2pmr/blocks/fsck"
-	"github.com/p2pmr/p2pmr/blocks/repair"
-	"github.com/p2pmr/p2pmr/blocks/transfer"
+	"github.com/p2pmr/p2pmr/blocks/service"
 	"github.com/p2pmr/p2pmr/coordinator"
 	"github.com/p2pmr/p2pmr/coordinator/host"
 	"github.com/p2pmr/p2pmr/node/metrics"
@@ -17,10 +15,10 @@ import (
 // wire makes the services. Each registers its calls with n.member, and adds to n.loops and
 // n.closers what it runs in the background and what it must close.
 func (n *node) wire() error {
-	watched := metrics.Sources{Traffic: metrics.NewTraffic(), Findings: &fsck.Findings{}, Repair: repair.New(n.member, n.member, n.blocks, n.Log)}
-	transfer.Register(watched.Traffic.Transfers(n.member), n.member, n.blocks)
-	n.loops = append(n.loops, func(ctx context.Context) { client.Maintain(ctx, n.member, n.blocks, n.Log) })
-	n.loops = append(n.loops, watched.Repair.Run, func(ctx context.Context) { fsck.Watch(ctx, n.member, watched.Findings, n.Log) })
+	traffic := metrics.NewTraffic()
+	files := service.New(n.member, traffic.Transfers(n.member), n.blocks, n.Log)
+	n.loops = append(n.loops, files.Run)
+	watched := metrics.Sources{Traffic: traffic, Findings: &files.Findings, Repair: files.Repair}
 	n.wireTables()
 
 	jobs, err := coordinator.New(n.member, host.Config{

@@ -1,14 +1,12 @@
 package store
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"slices"
 
-	"github.com/dgraph-io/badger/v4"
-
 	"github.com/p2pmr/p2pmr/blocks/place"
+	"github.com/p2pmr/p2pmr/dht/kv"
 )
 
 const (
@@ -119,18 +117,15 @@ func (s *Store) inBatches(ctx context.Context, ids []place.BlockID, drop func([]
 
 // unseal turns copies into leftovers.
 func (s *Store) unseal(ids []place.BlockID) error {
+	var writes []kv.Write
 	var freed int64
-	err := s.db.Update(func(txn *badger.Txn) error {
-		for _, id := range ids {
-			if seal, err := sealIn(txn, id); err == nil {
-				freed += seal.Length
-			}
-			if err := errors.Join(txn.Delete(key(sealKind, id)), txn.Set(key(unsealedKind, id), nil)); err != nil {
-				return err
-			}
+	for _, id := range ids {
+		if seal, err := s.seal(id); err == nil {
+			freed += seal.Length
 		}
-		return nil
-	})
+		writes = append(writes, kv.Write{Key: key(sealKind, id), Delete: true}, kv.Write{Key: key(unsealedKind, id)})
+	}
+	err := s.apply(writes)
 	if err == nil {
 		s.used.Add(-freed)
 	}
@@ -139,29 +134,19 @@ func (s *Store) unseal(ids []place.BlockID) error {
 
 // dropUnsealed deletes the chunks of those blocks that have no seal, and the marks of all.
 func (s *Store) dropUnsealed(ids []place.BlockID) error {
-	txn := s.db.NewTransaction(false)
-	defer txn.Discard()
-	chunks := txn.NewIterator(badger.IteratorOptions{Prefix: []byte{chunkKind}, AllVersions: true}) // so it never runs far to find a live key
-	defer chunks.Close()
-	var doomed [][]byte
+	var prefixes, marks [][]byte
 	for _, id := range ids {
-		if _, err := sealIn(txn, id); errors.Is(err, ErrMissing) {
-			prefix := key(chunkKind, id)
-			for chunks.Seek(prefix); chunks.Valid() && bytes.HasPrefix(chunks.Item().Key(), prefix); chunks.Next() {
-				doomed = append(doomed, chunks.Item().KeyCopy(nil))
-				s.dropped.Add(chunks.Item().EstimatedSize())
-			}
+		if _, err := s.seal(id); errors.Is(err, ErrMissing) {
+			prefixes = append(prefixes, key(chunkKind, id))
 		}
-		doomed = append(doomed, key(unsealedKind, id)) // last, so that a crash leaves it
+		marks = append(marks, key(unsealedKind, id))
 	}
-	for keys := range slices.Chunk(doomed, 4*dropBatch) {
-		err := s.db.Update(func(txn *badger.Txn) (err error) {
-			for _, k := range keys {
-				err = errors.Join(err, txn.Delete(k))
-			}
-			return err
-		})
-		if err != nil {
+	for keys := range slices.Chunk(append(s.disk.Doomed(prefixes), marks...), 4*dropBatch) { // marks last, so that a crash leaves them
+		writes := make([]kv.Write, len(keys))
+		for i, k := range keys {
+			writes[i] = kv.Write{Key: k, Delete: true}
+		}
+		if err := s.apply(writes); err != nil {
 			return err
 		}
 	}

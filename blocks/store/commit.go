@@ -1,19 +1,16 @@
 package store
 
 import (
-	"errors"
 	"slices"
 
-	"github.com/dgraph-io/badger/v4"
 	"google.golang.org/grpc/mem"
 
 	"github.com/p2pmr/p2pmr/blocks/place"
+	"github.com/p2pmr/p2pmr/dht/kv"
 )
 
 // maxGroup keeps a transaction within Badger's limit, even if all its chunks lie beside their keys.
 const maxGroup = 64
-
-var errSyncFailed = errors.New("the disk has failed a sync")
 
 // write is some chunks of a block, and its seal if they are the last.
 type write struct {
@@ -106,48 +103,35 @@ func (s *Store) nextGroup() (group []write, size int64) {
 	return group, size
 }
 
-// commit is safe for seals because Badger syncs values before the keys that point to them, and a
-// transaction's keys survive a crash together or not at all.
 func (s *Store) commit(group []write) error {
+	var writes []kv.Write
 	var added, written int64
-	err := s.db.Update(func(txn *badger.Txn) error {
-		for _, w := range group {
-			written += w.length()
-			if w.seal != nil {
-				if _, err := sealIn(txn, w.id); err != nil {
-					added += w.seal.Length
-				}
-			}
-			if err := w.stage(txn); err != nil {
-				return err
+	for i, w := range group {
+		written += w.length()
+		writes = w.stage(writes)
+		if w.seal != nil && !slices.ContainsFunc(group[:i], func(twin write) bool { return twin.id == w.id && twin.seal != nil }) {
+			if _, err := s.seal(w.id); err != nil {
+				added += w.seal.Length
 			}
 		}
-		return nil
-	})
-	if err != nil {
+	}
+	if err := s.apply(writes); err != nil {
 		return err
 	}
 	s.used.Add(added)
 	s.written.Add(written)
-	if s.log.syncFailed.Load() {
-		return errSyncFailed
-	}
 	return nil
 }
 
-func (w write) stage(txn *badger.Txn) error {
+func (w write) stage(writes []kv.Write) []kv.Write {
 	for i, chunk := range w.chunks {
-		if err := txn.Set(chunkKey(w.id, w.start+int64(i)*ChunkSize), chunk.ReadOnlyData()); err != nil {
-			return err
-		}
+		writes = append(writes, kv.Write{Key: chunkKey(w.id, w.start+int64(i)*ChunkSize), Value: chunk.ReadOnlyData()})
 	}
 	if w.seal == nil {
-		return txn.Set(key(unsealedKind, w.id), nil)
+		return append(writes, kv.Write{Key: key(unsealedKind, w.id)})
 	}
 	if w.start > 0 {
-		if err := txn.Delete(key(unsealedKind, w.id)); err != nil {
-			return err
-		}
+		writes = append(writes, kv.Write{Key: key(unsealedKind, w.id), Delete: true})
 	}
-	return txn.Set(key(sealKind, w.id), w.seal.encode(w.id))
+	return append(writes, kv.Write{Key: key(sealKind, w.id), Value: w.seal.encode(w.id)})
 }

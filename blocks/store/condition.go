@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/p2pmr/p2pmr/blocks/place"
-	"github.com/p2pmr/p2pmr/dht/reserve"
 )
 
 // Condition is what a store says of its copy of a block. The values travel between nodes.
@@ -81,6 +80,8 @@ func (s *Store) Look(id place.BlockID) (seal Seal, c Condition, err error) {
 		s.marks.Lock()
 		defer s.marks.Unlock()
 		switch seal, err = s.seal(id); {
+		case s.syncFailed.Load():
+			return ErrSyncFailed
 		case errors.Is(err, ErrMissing):
 			delete(s.marks.damaged, id)
 		case errors.Is(err, ErrDamaged) || err == nil && s.marks.damaged[id]:
@@ -146,7 +147,7 @@ func (s *Store) Drop(ctx context.Context, ids []place.BlockID) error {
 // RoomForRepair is how many bytes of copies repair may add. It leaves the last twentieth of the
 // disk, or of the limit, to new writes.
 func (s *Store) RoomForRepair() int64 {
-	free, err := reserve.Free(s.space.dir)
+	free, err := s.disk.Free()
 	if err != nil || !s.HasRoom() {
 		return 0
 	}

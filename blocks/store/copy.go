@@ -61,7 +61,7 @@ func (c *Copy) chunk(offset int64, f func(chunk []byte)) error {
 	}
 	s, start := c.store, offset-offset%ChunkSize
 	read := func() error {
-		return s.get(chunkKey(c.id, start), func(chunk []byte) error {
+		return s.disk.Get(chunkKey(c.id, start), func(chunk []byte) error {
 			if data, ok := Verify(c.id, start, chunk); !ok || int64(len(data)) != min(ChunkSize, c.Length-start) {
 				return ErrDamaged
 			}

@@ -1,10 +1,6 @@
 package store
 
-import (
-	"sync/atomic"
-
-	"github.com/p2pmr/p2pmr/dht/reserve"
-)
+import "sync/atomic"
 
 const (
 	// roomForTables is what Badger needs to open, or to flush and compact its keys.
@@ -15,20 +11,19 @@ const (
 
 // space keeps Badger from filling the disk, as package reserve describes.
 type space struct {
-	dir     string
-	reserve *reserve.Reserve
-	margin  atomic.Int64
-	limit   atomic.Int64
+	disk   Disk
+	margin atomic.Int64
+	limit  atomic.Int64
 	// promised is the size of the writes that were let in and have not ended.
 	promised atomic.Int64
 }
 
 // admit fails unless n bytes of new blocks leave the margin free, with the reserve built up.
 func (s *space) admit(n int64) error {
-	if err := s.reserve.Ensure(0); err != nil {
+	if err := s.disk.Ensure(0); err != nil {
 		return err
 	}
-	free, err := reserve.Free(s.dir)
+	free, err := s.disk.Free()
 	if err == nil && free-s.promised.Load()-n < s.margin.Load() {
 		return ErrFull
 	}
@@ -38,7 +33,7 @@ func (s *space) admit(n int64) error {
 // tidy runs work that frees space but first takes n bytes, from the reserve if need be.
 func (s *space) tidy(n int64, work func() error) error {
 	defer s.promised.Add(-n)
-	if err := s.reserve.Ensure(s.promised.Add(n)); err != nil {
+	if err := s.disk.Ensure(s.promised.Add(n)); err != nil {
 		return err
 	}
 	return work()
@@ -58,7 +53,7 @@ func (s *Store) SetLimit(bytes int64) { s.space.limit.Store(bytes) }
 
 // FreeBytes is about how much more the store would take.
 func (s *Store) FreeBytes() int64 {
-	free, _ := reserve.Free(s.space.dir) // a disk that cannot be asked has no room
+	free, _ := s.disk.Free() // a disk that cannot be asked has no room
 	free -= s.space.margin.Load()
 	if limit := s.space.limit.Load(); limit > 0 {
 		free = min(free, limit-s.used.Load())
@@ -69,4 +64,8 @@ func (s *Store) FreeBytes() int64 {
 // HasRoom reports whether the store would take more data now.
 func (s *Store) HasRoom() bool {
 	return s.space.within(s.used.Load()+ChunkSize) && s.space.admit(batchSize) == nil
+}
+
+func (s *Store) tidy(room int64, work func() error) error {
+	return s.use(func() error { return s.space.tidy(room, work) })
 }

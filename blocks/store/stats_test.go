@@ -16,7 +16,7 @@ func TestStatsCountBytesAndEachDamagedCopyOnce(t *testing.T) {
 	if got, size := s.Stats(), int64(len(data)); got != (Stats{Read: size, Written: size}) {
 		t.Errorf("after %d bytes were written and read: %+v", size, got)
 	}
-	check(t, s.db.Update(func(txn *badger.Txn) error { return txn.Delete(chunkKey(id, 0)) }))
+	check(t, badgerOf(s).db.Update(func(txn *badger.Txn) error { return txn.Delete(chunkKey(id, 0)) }))
 	for range 2 {
 		expect(t, holds(s, id, data), ErrDamaged)
 	}

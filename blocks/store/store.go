@@ -5,22 +5,16 @@
 package store
 
 import (
+	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"strings"
 	"sync"
 	"sync/atomic"
 
-	"github.com/dgraph-io/badger/v4"
-	"github.com/dgraph-io/badger/v4/options"
-
 	"github.com/p2pmr/p2pmr/blocks/place"
-	"github.com/p2pmr/p2pmr/dht/liblog"
+	"github.com/p2pmr/p2pmr/dht/kv"
 	"github.com/p2pmr/p2pmr/dht/reserve"
 )
-
-const logFileSize = 64 << 20
 
 var (
 	// ErrMissing says that there is no copy.
@@ -43,26 +37,27 @@ func (limitError) Unwrap() error { return ErrFull }
 
 // Store is safe for concurrent use.
 type Store struct {
-	db    *badger.DB
-	log   *badgerLog
-	space space
-	used  atomic.Int64
+	disk Disk
+	// reclaim gives the space of dropped chunks back, where the disk does not do so by itself.
+	reclaim func(context.Context) error
+	log     *slog.Logger
+	space   space
+	used    atomic.Int64
 	// read and written are the bytes of chunks since Open.
 	read, written atomic.Int64
-	// dropped is the size of the deleted chunks that Badger may not have counted as garbage.
-	dropped atomic.Int64
 	// buffered is the size of the chunks that all Writers hold in memory.
 	buffered atomic.Int64
 
-	marks   *marks // its lock is taken last
-	crowded atomic.Bool
+	marks               *marks // its lock is taken last
+	crowded, syncFailed atomic.Bool
+	failed              chan error
 
 	// Locks are taken in this order.
 	collecting sync.Mutex
-	// gate is held to change db. During a drop, Badger would fail a write.
+	// gate is held to change the disk. During a drop, Badger would fail a write.
 	gate sync.Mutex
 	life struct {
-		sync.RWMutex // shared by whatever uses db
+		sync.RWMutex // shared by whatever uses the disk
 		closed       bool
 	}
 	writing struct {
@@ -72,45 +67,18 @@ type Store struct {
 	}
 }
 
-// Open opens the store in dir, or creates it.
-func Open(dir string, log *slog.Logger) (*Store, error) {
-	s := &Store{log: &badgerLog{Logger: log, quiet: liblog.New(log, "badger")}, space: space{dir: dir}}
-	s.marks = newMarks()
+// New returns the store that a disk holds. If that succeeds, the store closes the disk.
+func New(disk Disk, log *slog.Logger) (*Store, error) {
+	s := &Store{disk: disk, log: log, space: space{disk: disk}, marks: newMarks(), failed: make(chan error, 1)}
+	s.reclaim = func(context.Context) error { return nil }
 	s.writing.claims = map[place.BlockID]int{}
 	s.SetReserve(reserve.Margin)
-	if err := s.open(dir); err != nil {
-		return nil, fmt.Errorf("cannot open the blocks in %s: %w", dir, err)
-	}
-	return s, nil
-}
-
-func (s *Store) open(dir string) (err error) {
-	if s.space.reserve, err = reserve.Open(dir, reserveSize, roomForTables); err != nil {
-		return err
-	}
-	if err := s.openBadger(); err != nil {
-		return err
-	}
-	err = s.scan(sealKind, place.BlockID{}, func(id place.BlockID, value []byte) bool {
+	return s, s.scan(sealKind, place.BlockID{}, func(id place.BlockID, value []byte) bool {
 		if seal, err := decodeSeal(id, value); err == nil {
 			s.used.Add(seal.Length)
 		}
 		return true
 	})
-	if err != nil {
-		return errors.Join(err, s.db.Close())
-	}
-	s.dropped.Store(max(0, s.garbage()-slack))
-	return nil
-}
-
-func (s *Store) openBadger() (err error) {
-	// Chunks must bypass the LSM tree, which then holds little and needs little memory.
-	s.db, err = badger.Open(badger.DefaultOptions(s.space.dir).WithLogger(s.log).
-		WithSyncWrites(true).WithValueThreshold(4 << 10).WithValueLogFileSize(logFileSize).
-		WithMemTableSize(4 << 20).WithNumMemtables(2).WithNumCompactors(2).WithNumLevelZeroTables(1).
-		WithCompression(options.None).WithBlockCacheSize(0).WithDetectConflicts(false).WithMetricsEnabled(false))
-	return err
 }
 
 // UsedBytes is the length of all copies together.
@@ -124,7 +92,7 @@ func (s *Store) Close() error {
 		return nil
 	}
 	s.life.closed = true
-	return s.space.tidy(roomForTables, s.db.Close) // without room it stays open, and all is synced
+	return s.space.tidy(roomForTables, s.disk.Close) // without room it stays open, and all is synced
 }
 
 // use runs f unless the store is closed, and keeps it open meanwhile. It must not be nested.
@@ -137,29 +105,8 @@ func (s *Store) use(f func() error) error {
 	return f()
 }
 
-// get shows f a value, which may be mapped memory. While f runs, writers may have to wait.
-func (s *Store) get(key []byte, f func(value []byte) error) error {
-	return s.db.View(func(txn *badger.Txn) error { return getIn(txn, key, f) })
-}
-
-func getIn(txn *badger.Txn, key []byte, f func(value []byte) error) error {
-	item, err := txn.Get(key)
-	if errors.Is(err, badger.ErrKeyNotFound) {
-		return ErrMissing
-	} else if err != nil {
-		return err
-	}
-	return item.Value(f)
-}
-
-func (s *Store) seal(id place.BlockID) (Seal, error) {
-	txn := s.db.NewTransaction(false)
-	defer txn.Discard()
-	return sealIn(txn, id)
-}
-
-func sealIn(txn *badger.Txn, id place.BlockID) (seal Seal, err error) {
-	err = getIn(txn, key(sealKind, id), func(value []byte) (err error) {
+func (s *Store) seal(id place.BlockID) (seal Seal, err error) {
+	err = s.disk.Get(key(sealKind, id), func(value []byte) (err error) {
 		seal, err = decodeSeal(id, value)
 		return err
 	})
@@ -168,39 +115,24 @@ func sealIn(txn *badger.Txn, id place.BlockID) (seal Seal, err error) {
 
 // scan visits the seals or marks from an ID on, until visit returns false.
 func (s *Store) scan(kind byte, from place.BlockID, visit func(id place.BlockID, value []byte) bool) error {
-	return s.db.View(func(txn *badger.Txn) error {
-		it := txn.NewIterator(badger.IteratorOptions{Prefix: []byte{kind}})
-		defer it.Close()
-		more := true
-		for it.Seek(key(kind, from)); more && it.Valid(); it.Next() {
-			var id place.BlockID
-			copy(id[:], it.Item().Key()[1:])
-			if err := it.Item().Value(func(value []byte) error { more = visit(id, value); return nil }); err != nil {
-				return err
-			}
-		}
-		return nil
+	return s.disk.Scan(key(kind, from), func(key, value []byte) bool {
+		var id place.BlockID
+		copy(id[:], key[1:])
+		return visit(id, value)
 	})
 }
 
-// badgerLog passes on Badger's complaints. It also notices a failed sync of the value log, which
-// Badger only logs while the commit succeeds.
-type badgerLog struct {
-	*slog.Logger
-	quiet      liblog.Printer
-	syncFailed atomic.Bool
-}
-
-func (l *badgerLog) Errorf(format string, args ...any) {
-	if strings.HasPrefix(format, "Error while curlf sync") {
-		l.syncFailed.Store(true)
+// apply commits writes. After a failed sync the store takes no more, and vouches for no copy.
+func (s *Store) apply(writes []kv.Write) error {
+	if s.syncFailed.Load() {
+		return ErrSyncFailed
 	}
-	l.Warningf(format, args...)
+	err := s.disk.Commit(writes)
+	if errors.Is(err, ErrSyncFailed) && !s.syncFailed.Swap(true) {
+		s.failed <- err
+	}
+	return err
 }
 
-func (l *badgerLog) Warningf(format string, args ...any) {
-	l.Warn("block store: "+strings.TrimSpace(fmt.Sprintf(format, args...)), "library", "badger")
-}
-
-func (l *badgerLog) Infof(format string, args ...any) { l.quiet.Infof(format, args...) }
-func (*badgerLog) Debugf(string, ...any)              {}
+// Failed yields an error once a sync has failed, after which the node must stop.
+func (s *Store) Failed() <-chan error { return s.failed }

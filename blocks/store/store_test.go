@@ -34,6 +34,8 @@ func open(t testing.TB, dir string) *Store {
 	return s
 }
 
+func badgerOf(s *Store) *badgerDisk { return s.disk.(*badgerDisk) }
+
 func noise(seed byte, n int) []byte {
 	data := make([]byte, n)
 	_, _ = rand.NewChaCha8([32]byte{seed}).Read(data)
@@ -135,7 +137,7 @@ func TestWritesAtOnceShareTransactions(t *testing.T) {
 		check(t, <-result)
 		check(t, holds(s, place.BlockID{byte(i / 2)}, data))
 	}
-	if commits := s.db.MaxVersion(); commits != 2*blocks/maxGroup || s.UsedBytes() != int64(blocks*len(data)) {
+	if commits := badgerOf(s).db.MaxVersion(); commits != 2*blocks/maxGroup || s.UsedBytes() != int64(blocks*len(data)) {
 		t.Errorf("%d commits stored %d bytes", commits, s.UsedBytes())
 	}
 }
@@ -180,7 +182,7 @@ func TestDamageIsNeverReturned(t *testing.T) {
 	dir, data := t.TempDir(), noise(3, 3*ChunkSize)
 	s := open(t, dir)
 	value := func(key []byte) (v []byte) {
-		check(t, s.get(key, func(value []byte) error { v = bytes.Clone(value); return nil }))
+		check(t, s.disk.Get(key, func(value []byte) error { v = bytes.Clone(value); return nil }))
 		return v
 	}
 	harms := map[string]func(*badger.Txn, place.BlockID) error{
@@ -203,7 +205,7 @@ func TestDamageIsNeverReturned(t *testing.T) {
 	for name, harm := range harms {
 		id := place.NewID()
 		check(t, put(s, id, data))
-		check(t, s.db.Update(func(txn *badger.Txn) error { return harm(txn, id) }))
+		check(t, badgerOf(s).db.Update(func(txn *badger.Txn) error { return harm(txn, id) }))
 		if err := holds(s, id, data); !errors.Is(err, ErrDamaged) {
 			t.Errorf("%s: %v", name, err)
 		}
@@ -235,9 +237,12 @@ func TestAFullDiskRefusesAndStillServes(t *testing.T) {
 }
 
 func TestAFailedSyncIsNotAcknowledged(t *testing.T) {
-	s := open(t, t.TempDir())
-	s.log.Errorf("Error while curlf sync: %v\n", io.ErrShortWrite)
-	expect(t, put(s, place.NewID(), []byte("x")), errSyncFailed)
+	s, id := open(t, t.TempDir()), place.NewID()
+	badgerOf(s).log.Errorf("Error while curlf sync: %v\n", io.ErrShortWrite)
+	expect(t, put(s, id, []byte("x")), ErrSyncFailed)
+	expect(t, <-s.Failed(), ErrSyncFailed)
+	_, _, err := s.Look(id) // its seal can be read, and may not be on the disk
+	expect(t, err, ErrSyncFailed)
 }
 
 func BenchmarkWrite(b *testing.B) {

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"iter"
-	"slices"
 
 	"github.com/p2pmr/p2pmr/dht/ring"
 )
@@ -46,31 +45,20 @@ func Order(r *ring.Ring, id BlockID) iter.Seq[string] { return OrderAmong(r, id,
 // is not follows the rules of racks and hosts too.
 func OrderAmong(r *ring.Ring, id BlockID, fit func(ring.Member) bool) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		var left, unfit []ring.Member
-		for m := range r.Order(id[:]) {
-			if fit(m) {
-				left = append(left, m)
-			} else {
-				unfit = append(unfit, m)
-			}
-		}
-		hosts := map[string]bool{}
+		picker, hosts := r.Picker(id[:], fit), map[string]bool{}
 		var previous ring.Member
-		for position := 0; len(left) > 0; position++ {
-			best, least := 0, 4
-			for i := 0; i < len(left) && least > 0; i++ {
-				if p := penalty(hosts[left[i].Host], position == 1 && left[i].Rack == previous.Rack); p < least {
-					best, least = i, p
-				}
+		for position := 0; ; position++ {
+			m, ok := picker.Take(penalty(len(hosts) == r.Hosts(), position == 1 && r.Racks() == 1), func(m *ring.Member) int {
+				return penalty(hosts[m.Host], position == 1 && m.Rack == previous.Rack)
+			})
+			if !ok {
+				break
 			}
-			previous = left[best]
-			hosts[previous.Host] = true
-			left = slices.Delete(left, best, best+1)
-			if !yield(previous.ID) {
+			if previous, hosts[m.Host] = m, true; !yield(m.ID) {
 				return
 			}
 		}
-		for _, m := range unfit {
+		for m := range picker.Unfit() {
 			if !yield(m.ID) {
 				return
 			}
@@ -108,15 +96,7 @@ func HoldersAmong(r *ring.Ring, id BlockID, replicas int, fit func(ring.Member) 
 
 // Needed is how many copies a block should have: its replicas, or one on each member that is not
 // leaving if those are fewer. Dead members count, since they may return.
-func Needed(r *ring.Ring, replicas int) int {
-	staying := 0
-	for _, m := range r.Members() {
-		if m.State != ring.Leaving {
-			staying++
-		}
-	}
-	return max(1, min(replicas, staying))
-}
+func Needed(r *ring.Ring, replicas int) int { return max(1, min(replicas, r.Staying())) }
 
 // Draw takes IDs from next until node comes first in the order of one. It settles for any ID if
 // node keeps no blocks, or after a number of draws that is in proportion to the members.

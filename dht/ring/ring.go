@@ -5,13 +5,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
-	"sort"
-
-	"github.com/zeebo/xxh3"
 )
-
-// pointsPerWeight keeps equal members within about a twentieth of an even share.
-const pointsPerWeight = 512
 
 // Member is one node in the member list.
 type Member struct {
@@ -25,6 +19,8 @@ type Member struct {
 	// MilliCPUs and Memory are what it offers to tasks.
 	MilliCPUs, Memory int64
 	State             State
+	// Changed is the epoch of the member list in which its entry last changed.
+	Changed uint64
 }
 
 // State is what the cluster has recorded of a member. Each state stays in the ring.
@@ -49,26 +45,43 @@ func (m Member) Keeps() bool { return m.State <= Maintenance }
 // Ring is a pure function of a member list, and never changes. Stored data is found by it, so
 // neither do its hashes.
 type Ring struct {
-	members []Member // in order of ID
-	points  []point  // in order of hash
-}
-
-type point struct {
-	hash   uint64
-	member int32
+	members               []Member // in order of ID
+	racks, hosts, staying int
+	drawing               *drawing
 }
 
 // New returns the ring of members.
-func New(members []Member) *Ring {
-	r := &Ring{members: slices.SortedFunc(slices.Values(members), func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })}
-	for i, m := range r.members {
-		for n := range max(m.Weight, 1) * pointsPerWeight {
-			r.points = append(r.points, point{xxh3.HashStringSeed(m.ID, uint64(n)), int32(i)})
+func New(members []Member) *Ring { return (*Ring)(nil).Next(members) }
+
+// Next is New at less cost, if members are much like those of r, which may be nil.
+func (r *Ring) Next(members []Member) *Ring {
+	next := &Ring{members: slices.SortedFunc(slices.Values(members), func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })}
+	racks, hosts := map[string]bool{}, make(map[string]bool, len(members))
+	for _, m := range members {
+		if racks[m.Rack], hosts[m.Host] = true, true; m.State != Leaving {
+			next.staying++
 		}
 	}
-	slices.SortFunc(r.points, func(a, b point) int { return cmp.Or(cmp.Compare(a.hash, b.hash), cmp.Compare(a.member, b.member)) })
-	return r
+	next.racks, next.hosts = len(racks), len(hosts)
+	if r != nil && slices.EqualFunc(r.members, next.members, func(a, b Member) bool { return a.ID == b.ID && a.Weight == b.Weight }) {
+		next.drawing = r.drawing
+		return next
+	}
+	next.drawing = &drawing{}
+	if r != nil {
+		next.drawing.latest.Store(r.drawing.latest.Load())
+	}
+	return next
 }
+
+// Racks counts the members' racks.
+func (r *Ring) Racks() int { return r.racks }
+
+// Hosts counts the members' hosts.
+func (r *Ring) Hosts() int { return r.hosts }
+
+// Staying counts the members that are not leaving.
+func (r *Ring) Staying() int { return r.staying }
 
 // Members returns all members in order of ID. The caller must not change them.
 func (r *Ring) Members() []Member { return r.members }
@@ -82,18 +95,13 @@ func (r *Ring) Member(id string) (Member, bool) {
 	return r.members[at], true
 }
 
-// Order ranges over all members, in key's order of preference.
+// Order ranges over all members, in key's order of preference. It costs only as much as is taken of it.
 func (r *Ring) Order(key []byte) iter.Seq[Member] {
-	hash := xxh3.Hash(key)
-	first := sort.Search(len(r.points), func(i int) bool { return r.points[i].hash >= hash })
+	start := r.walk(key)
 	return func(yield func(Member) bool) {
-		seen := map[int32]bool{}
-		for i := first; len(seen) < len(r.members); i++ {
-			if m := r.points[i%len(r.points)].member; !seen[m] {
-				if seen[m] = true; !yield(r.members[m]) {
-					return
-				}
-			}
+		w := start
+		for m, ok := w.next(); ok && yield(r.members[m]); m, ok = w.next() {
+			continue
 		}
 	}
 }

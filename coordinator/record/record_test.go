@@ -136,3 +136,17 @@ func TestHistoryIsBounded(t *testing.T) {
 		}
 	}
 }
+
+func TestFencedJobKeepsItsQueueAndPriority(t *testing.T) {
+	store, id := &kv.Memory{}, NewID(time.Now())
+	job := &servicepb.Submission{Status: &servicepb.Status{Id: id[:], Queue: "nightly", Priority: 5}, Definition: &servicepb.Definition{}}
+	_, err := Create(t.Context(), store, job, &servicepb.Lease{Holder: "a", Epoch: 1})
+	var lease *servicepb.Lease
+	err = errors.Join(err, FenceAll(t.Context(), store), kv.Update(t.Context(), store, func(tx *kv.Txn) (err error) {
+		lease, err = Hold(tx, id, 1+leap)
+		return err
+	}))
+	if err != nil || lease.Holder != "" || lease.Queue != "nightly" || lease.Priority != 5 {
+		t.Fatalf("the lease is %v: %v", lease, err)
+	}
+}

@@ -25,51 +25,95 @@ func (c *Coordinator) canRun(m ring.Member) bool {
 	return c.hasProgram(m) && Offer(m).Slots(worker.Needs(c.spec)) > 0
 }
 
-// survey returns the members that can run tasks and are not known to be down, and every member's rack.
-func (c *Coordinator) survey() (usable map[string]bool, racks map[string]string) {
-	usable, racks = map[string]bool{}, map[string]string{}
-	for _, m := range c.Cluster.Ring().Members() {
-		racks[m.ID] = m.Rack
-		if _, down := c.links.broken[m.ID]; !down && c.welcomes(m) {
-			usable[m.ID] = true
-		}
+// survey tells the scheduler which members can run tasks, and every member's rack, if the list has changed.
+func (c *Coordinator) survey() {
+	members := c.Cluster.Ring()
+	if members == c.links.surveyed {
+		return
 	}
-	return usable, racks
+	c.links.surveyed, c.links.usable, c.links.racks = members, map[string]bool{}, map[string]string{}
+	for _, m := range members.Members() {
+		c.links.racks[m.ID] = m.Rack
+		c.resurvey(m.ID)
+	}
+}
+
+// resurvey tells the scheduler whether a node is welcome and not known to be down.
+func (c *Coordinator) resurvey(node string) {
+	delete(c.links.usable, node)
+	m, member := c.links.surveyed.Member(node)
+	if _, down := c.links.broken[node]; member && !down && c.welcomes(m) {
+		c.links.usable[node] = true
+	}
+	c.tasks.SetNodes(c.links.usable, c.links.racks)
 }
 
 // welcomes reports whether a member is to be given tasks.
 func (c *Coordinator) welcomes(m ring.Member) bool { return m.State == ring.Live && c.canRun(m) }
 
+// fewNodes can all be told of a single task at little cost.
+const fewNodes = 8
+
 // widen lets twice as many nodes hear of tasks that have had to wait.
 func (c *Coordinator) widen() {
-	if c.tasks.Demand() > 0 {
-		c.links.reach = min(2*max(c.links.reach, len(c.links.open)), len(c.Cluster.Ring().Members()))
+	ls, members := &c.links, len(c.Cluster.Ring().Members())
+	if ls.announced = 0; c.tasks.Demand() == 0 {
+		ls.audience = 0
+		return
+	}
+	if ls.audience = min(2*max(ls.audience, ls.told, fewNodes/2), members); ls.audience >= len(ls.open) {
+		ls.reach = min(2*max(ls.reach, len(ls.open)), members)
 	}
 }
 
 // announce tells nodes that tasks wait: at first as many nodes as there are tasks, nearest first.
+// It goes through the nodes only once a tick and when demand rises, and not for each task.
 func (c *Coordinator) announce() {
+	demand, ls := c.tasks.Demand(), &c.links
+	rose := demand > ls.announced
+	if ls.announced = demand; !rose {
+		return
+	}
+	c.reachOut(max(ls.reach, demand))
+	for _, l := range ls.open {
+		if ls.told >= max(ls.audience, demand, fewNodes) {
+			break
+		}
+		c.tell(l)
+	}
+}
+
+// reachOut opens links until there are as many as wanted.
+func (c *Coordinator) reachOut(wanted int) {
 	members := c.Cluster.Ring()
-	if reach := min(max(c.links.reach, c.tasks.Demand()), len(members.Members())); len(c.links.open) < reach {
-		near := c.tasks.Preferred()
-		if self := c.Cluster.Self(); len(near) == 0 || slices.Contains(near, self) {
-			near = slices.Insert(near, 0, self)
-		}
-		for m := range members.Order(c.id[:]) {
-			near = append(near, m.ID)
-		}
-		for _, node := range near {
-			m, ok := members.Member(node)
-			if ok && len(c.links.open) < reach && c.links.open[node] == nil && c.welcomes(m) && time.Since(c.links.broken[node]) > redial {
-				c.connect(node)
-			}
+	enough := func() bool { return len(c.links.open) >= min(wanted, len(c.links.usable)+len(c.links.broken)) }
+	if enough() {
+		return
+	}
+	try := func(node string) {
+		if m, ok := members.Member(node); ok && !enough() && c.links.open[node] == nil && c.welcomes(m) && time.Since(c.links.broken[node]) > redial {
+			c.connect(node)
 		}
 	}
-	for _, l := range c.links.open {
-		if l.synced && !l.told && c.tasks.Has(l.node) {
-			l.told = true
-			l.out.Put(&servicepb.ToNode{Kind: &servicepb.ToNode_Demand{}})
+	near := c.tasks.Preferred()
+	if self := c.Cluster.Self(); len(near) == 0 || slices.Contains(near, self) {
+		try(self)
+	}
+	for _, node := range near {
+		try(node)
+	}
+	for m := range members.Order(c.id[:]) {
+		if try(m.ID); enough() {
+			return
 		}
+	}
+}
+
+// tell has a node ask for a task once it has room, if there is one for it.
+func (c *Coordinator) tell(l *link) {
+	if l.synced && !l.told && c.tasks.Has(l.node) {
+		c.links.setTold(l, true)
+		l.out.Put(&servicepb.ToNode{Kind: &servicepb.ToNode_Demand{}})
 	}
 }
 
@@ -77,7 +121,8 @@ func (c *Coordinator) announce() {
 func (c *Coordinator) grant(l *link) {
 	crash.At("job.grant")
 	g := &servicepb.Grant{Assignment: c.tasks.Next(l.node), More: c.tasks.Has(l.node)}
-	l.told = g.More
+	c.links.setTold(l, g.More)
+	c.links.announced = min(c.links.announced, c.tasks.Demand())
 	l.out.Put(&servicepb.ToNode{Kind: &servicepb.ToNode_Grant{Grant: g}})
 }
 

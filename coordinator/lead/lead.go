@@ -91,7 +91,7 @@ func (c *Coordinator) Run(ctx context.Context, fresh *servicepb.Definition) {
 	// If the job is what takes its coordinators down, each is given longer to recover from the last.
 	delay.For(c.ctx, time.Duration(max(0, c.Status().Stalls-1))*stallPause)
 	c.busy, c.journal.began = time.Now(), time.Now()
-	if c.load(fresh); c.tasks != nil && fresh == nil {
+	if c.load(fresh); c.tasks != nil && c.epoch > 1 {
 		c.beginTakeUp()
 	}
 	ticks := time.NewTicker(tick)
@@ -108,7 +108,7 @@ func (c *Coordinator) Run(ctx context.Context, fresh *servicepb.Definition) {
 			c.journal.checked = time.Time{}
 		case now := <-ticks.C:
 			if c.tasks != nil {
-				c.tasks.SetNodes(c.survey())
+				c.survey()
 				c.tasks.Tick(now)
 				c.widen()
 				c.step()
@@ -139,9 +139,8 @@ func (c *Coordinator) step() {
 	case c.tasks.Done():
 		c.end(nil)
 	default:
-		if c.cancel(); c.tasks.Demand() > 0 {
-			c.announce()
-		}
+		c.cancel()
+		c.announce()
 	}
 	c.flush()
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/p2pmr/p2pmr/coordinator/internal/outbox"
 	"github.com/p2pmr/p2pmr/coordinator/jobpb"
 	"github.com/p2pmr/p2pmr/coordinator/servicepb"
+	"github.com/p2pmr/p2pmr/dht/ring"
 )
 
 // redial is how long a node is left alone after its link has broken.
@@ -17,7 +18,24 @@ const redial = time.Second
 type links struct {
 	open   map[string]*link
 	broken map[string]time.Time // until a node has synced again
-	reach  int                  // how many nodes are to hear of the job's demand
+	reach  int                  // how many are to be open, if that is more than the demand
+
+	told      int // how many of open are
+	audience  int // how many may be, if that is more than the demand
+	announced int // the demand of which nodes have been told in this tick
+
+	surveyed *ring.Ring
+	usable   map[string]bool
+	racks    map[string]string
+}
+
+func (ls *links) setTold(l *link, told bool) {
+	if told && !l.told {
+		ls.told++
+	} else if l.told && !told {
+		ls.told--
+	}
+	l.told = told
 }
 
 // link is the stream to one node. It breaks within seconds of that node's falling silent.
@@ -63,9 +81,10 @@ func (c *Coordinator) disconnected(l *link, err error) {
 	if l.synced {
 		c.Log.Warn("lost a node", "node", l.node, "error", err)
 	}
+	c.links.setTold(l, false)
 	delete(c.links.open, l.node)
 	c.links.broken[l.node] = time.Now()
-	c.tasks.SetNodes(c.survey())
+	c.resurvey(l.node)
 	if c.journal.last == nil {
 		for _, report := range c.tasks.Lose(l.node, errors.Is(err, io.EOF)) { // only a node that stops ends the stream in good order
 			c.journal.add(c.plan, entry{report: report}, nil)
@@ -95,7 +114,7 @@ func (c *Coordinator) receive(l *link, m *servicepb.FromNode) {
 func (c *Coordinator) sync(l *link, s *servicepb.Sync) {
 	l.synced = true
 	delete(c.links.broken, l.node)
-	c.tasks.SetNodes(c.survey())
+	c.resurvey(l.node)
 	c.tasks.Holds(l.node, s.Runs)
 	for _, report := range s.Reports {
 		c.report(report)
@@ -109,10 +128,17 @@ func (c *Coordinator) sync(l *link, s *servicepb.Sync) {
 	if len(useless.Ids) > 0 {
 		l.out.Put(&servicepb.ToNode{Kind: &servicepb.ToNode_Cancel{Cancel: useless}})
 	}
+	if c.takeUp == nil {
+		c.tell(l)
+	}
 }
 
-// logTail is how much of a failed attempt's log the journal holds, for the job's error.
-const logTail = 4 << 10
+const (
+	// logTail is how much of a failed attempt's log the journal holds, for the job's error.
+	logTail = 4 << 10
+	// lostRunsKept keeps a report within a record. A successor finds the others lost when it needs them.
+	lostRunsKept = 10_000
+)
 
 func (c *Coordinator) report(r *jobpb.Report) {
 	if c.takeUp != nil {
@@ -127,11 +153,12 @@ func (c *Coordinator) report(r *jobpb.Report) {
 	c.tasks.Adopt(r.Id, r.Node)
 	files := takeSideOutputs(r)
 	if e.void = !c.tasks.Report(r); !e.void {
-		stale, err := claim(&c.journal.claims, r)
+		stale, err := c.claim(r)
 		if e.side = (sideOutputs{stale, files}); err != nil {
 			// Unjournaled, the clash is found again by a successor.
 			e.void, c.journal.clash = true, err
 		}
 	}
+	r.LostRuns = r.LostRuns[:min(len(r.LostRuns), lostRunsKept)]
 	c.journal.add(c.plan, e, log)
 }

@@ -41,9 +41,8 @@ func (c *Coordinator) load(fresh *servicepb.Definition) {
 		if err != nil {
 			return err
 		}
-		tasks := sched.New(d.Plan, d.Spec, c.epoch, c.nearest)
-		c.spec = d.Spec
-		tasks.SetNodes(c.survey())
+		c.spec, c.plan, c.tasks, c.links.surveyed = d.Spec, d.Plan, sched.New(d.Plan, d.Spec, c.epoch, c.nearest), nil
+		c.survey()
 		if fresh == nil {
 			c.journal.claims = plan.Claims{}
 			for batch, err := range record.Journal(c.ctx, c.Cluster, c.id) {
@@ -51,16 +50,18 @@ func (c *Coordinator) load(fresh *servicepb.Definition) {
 					return err
 				}
 				for _, report := range batch.Reports {
-					tasks.Replay(report)
-					_, _ = claim(&c.journal.claims, report) // a clash is never journaled
+					c.tasks.Replay(report)
+					_, _ = c.claim(report) // a clash is never journaled
 				}
 			}
 		}
-		tasks.Tick(time.Now())
-		c.plan, c.tasks = d.Plan, tasks
+		c.tasks.Tick(time.Now())
 		c.beginTrace()
 		return nil
 	})
+	if err != nil {
+		c.tasks = nil // it lacks some of the journal
+	}
 	if errors.Is(err, record.ErrFenced) {
 		c.stop(err)
 	} else if err != nil {

@@ -25,7 +25,7 @@ func takeSideOutputs(r *jobpb.Report) (files []*jobpb.File) {
 }
 
 // claim notes the side outputs of a report that counts, and returns those that they replace.
-func claim(claims *plan.Claims, r *jobpb.Report) (stale []string, err error) {
+func (c *Coordinator) claim(r *jobpb.Report) (stale []string, err error) {
 	if r.Outcome != jobpb.Outcome_OUTCOME_DONE {
 		return nil, nil
 	}
@@ -33,7 +33,12 @@ func claim(claims *plan.Claims, r *jobpb.Report) (stale []string, err error) {
 	for _, file := range r.SideOutputs {
 		names = append(names, file.Path)
 	}
-	return claims.Claim(r.Id, names)
+	// A lazy part is claimed too, since a later winner may leave none to replace it.
+	if c.spec.LazyOutput && !r.NoPart && c.plan.Stages[r.Id.Stage].Shuffle == jobpb.Shuffle_SHUFFLE_NONE {
+		stage := c.plan.Stages[r.Id.Stage]
+		names = append(names, path.Join(stage.Output, plan.PartName(stage, r.Id.Task)))
+	}
+	return c.journal.claims.Claim(r.Id, names)
 }
 
 // weight is what they count for in the size of a batch.

@@ -76,12 +76,12 @@ func (c *Coordinator) lack() string {
 			platform, largest = true, worker.Resources{MilliCPUs: max(largest.MilliCPUs, m.MilliCPUs), Memory: max(largest.Memory, m.Memory)}
 		}
 	}
-	switch usable, _ := c.survey(); {
+	switch {
 	case !platform:
 		return fmt.Sprintf("its program is built for %s, which no node is; submit it as a Go package", strings.Join(slices.Sorted(maps.Keys(c.spec.Binaries)), " and "))
 	case len(able) == 0:
 		return fmt.Sprintf("each task needs %s, and the largest nodes offer %s; submit it with a lower --cpus or --memory, or add a larger node", need, largest)
-	case len(usable) == 0:
+	case len(c.links.usable) == 0:
 		return fmt.Sprintf("the nodes that can run its tasks are down, leaving or in maintenance (%s); bring one back", strings.Join(able[:min(len(able), 5)], ", "))
 	}
 	for _, node := range slices.Sorted(maps.Keys(c.links.open)) {

@@ -100,7 +100,7 @@ func (j *Job) setBack(r *jobpb.Report, live bool) {
 	for _, id := range r.LostRuns {
 		if j.known(id) {
 			j.stages[id.Stage].update(id.Task, func(t *task) {
-				t.lost = t.lost || t.winner != nil && KeyOf(t.winner.Id) == KeyOf(id)
+				t.lost = t.lost || t.wonBy(KeyOf(id))
 			})
 		}
 	}

@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -30,6 +29,9 @@ type nodes struct {
 // SetNodes says which nodes can run the job's tasks now, and in which rack every member is.
 func (j *Job) SetNodes(usable map[string]bool, racks map[string]string) {
 	j.nodes.usable, j.nodes.racks = usable, racks
+	for _, s := range j.stages {
+		clear(s.far)
+	}
 }
 
 // fit reports whether a node is usable and not barred.
@@ -54,18 +56,11 @@ func (j *Job) Has(node string) bool {
 // Preferred returns the nodes that hold the input of some task that could start now.
 func (j *Job) Preferred() (near []string) {
 	for _, s := range j.ready() {
-		near = append(near, s.holders()...)
-	}
-	return near
-}
-
-func (s *stage) holders() []string {
-	for node, q := range s.nearTo {
-		if s.nearTo[node] = s.trim(q); len(s.nearTo[node]) == 0 {
-			delete(s.nearTo, node)
+		for node := range s.holders {
+			near = append(near, node)
 		}
 	}
-	return slices.Sorted(maps.Keys(s.nearTo))
+	return near
 }
 
 // pick chooses a task for node: one that waits, or else a straggler that runs elsewhere.
@@ -96,18 +91,22 @@ func (j *Job) pickWaiting(s *stage, node string) int32 {
 			return n
 		}
 	}
-	if s.nearTo[node] = s.trim(s.nearTo[node]); len(s.nearTo[node]) > 0 {
-		return s.nearTo[node][0]
+	if n := s.firstNear(node); n >= 0 {
+		return n
 	}
 	if len(s.anywhere) > 0 {
 		return s.anywhere[0]
 	}
-	return j.pickFar(s, node)
+	rack := j.nodes.racks[node]
+	if _, known := s.far[rack]; !known {
+		s.far[rack] = j.pickFar(s, rack)
+	}
+	return s.far[rack]
 }
 
-// pickFar gives node a task whose input it lacks: at once if no holder can run it, and otherwise
+// pickFar gives a node of rack a task whose input it lacks: at once if no holder can run it, and otherwise
 // only after the holders have started nothing for a while. Another rack waits twice as long.
-func (j *Job) pickFar(s *stage, node string) int32 {
+func (j *Job) pickFar(s *stage, rack string) int32 {
 	if s.lastLocal.IsZero() {
 		s.lastLocal = j.now
 	}
@@ -116,10 +115,9 @@ func (j *Job) pickFar(s *stage, node string) int32 {
 		wait = min(max(3*s.mean()/2, minLocalWait), maxLocalWait)
 	}
 	other := int32(-1)
-	for _, holder := range s.holders() {
-		n := s.nearTo[holder][0]
+	for holder, n := range s.holders {
 		orphan := !slices.ContainsFunc(s.tasks[n].near, j.nodes.fit)
-		if j.nodes.racks[holder] == j.nodes.racks[node] && (orphan || idle >= wait) {
+		if j.nodes.racks[holder] == rack && (orphan || idle >= wait) {
 			return n
 		}
 		if other < 0 && (orphan || idle >= 2*wait) {

@@ -86,7 +86,9 @@ func (j *Job) setWinner(s *stage, n int32, r *jobpb.Report) {
 		t.winner, t.lost = r, false
 		j.tally(s, t, 1)
 	})
-	s.cached = nil
+	if s.cached = nil; r != nil && MakesRuns(s.plan) {
+		j.madeOn[r.Node] = append(j.madeOn[r.Node], KeyOf(r.Id))
+	}
 }
 
 // voidAfter forgets the work of every stage that depends on first.
@@ -125,11 +127,9 @@ func (j *Job) Holds(node string, runs []*jobpb.AttemptID) {
 	for _, id := range runs {
 		held[KeyOf(id)] = true
 	}
-	for _, s := range j.stages {
-		for n := range s.plan.Tasks {
-			if winner := s.tasks[n].winner; winner != nil && winner.Node == node && MakesRuns(s.plan) {
-				s.update(n, func(t *task) { t.lost = !held[KeyOf(winner.Id)] })
-			}
+	for _, key := range j.madeOn[node] {
+		if s := j.stages[key.Stage]; s.tasks[key.Task].wonBy(key) {
+			s.update(key.Task, func(t *task) { t.lost = !held[key] })
 		}
 	}
 	if len(runs) > 0 {

@@ -55,7 +55,8 @@ type Job struct {
 	now       time.Time
 	nodes     nodes
 	running   map[Key]*Attempt
-	ended     map[Key]bool // attempts whose end, other than done, has been counted
+	ended     map[Key]bool     // attempts whose end, other than done, has been counted
+	madeOn    map[string][]Key // attempts that have won with a run on each node, though some may since have been replaced
 	cancelled []Attempt
 	totals    totals
 	failure   error
@@ -64,7 +65,7 @@ type Job struct {
 
 // New returns a job with nothing done. epoch marks the attempts that it makes.
 func New(plan *jobpb.Plan, spec *jobpb.Spec, epoch uint64, near Near) *Job {
-	j := &Job{spec: spec, signature: plan.Signature, epoch: epoch, running: map[Key]*Attempt{}, ended: map[Key]bool{}}
+	j := &Job{spec: spec, signature: plan.Signature, epoch: epoch, running: map[Key]*Attempt{}, ended: map[Key]bool{}, madeOn: map[string][]Key{}}
 	j.onEnd = func(*Attempt, *jobpb.Report) {}
 	j.nodes.blame, j.totals.sums = map[string]int{}, map[counterName]*jobpb.Counter{}
 	for i, p := range plan.Stages {
@@ -154,7 +155,12 @@ func (j *Job) attempts(wanted func(*Attempt) bool) []*Attempt {
 
 // RunsOn reports whether some attempt is running on node.
 func (j *Job) RunsOn(node string) bool {
-	return len(j.attempts(func(a *Attempt) bool { return a.Node == node })) > 0
+	for _, a := range j.running {
+		if a.Node == node {
+			return true
+		}
+	}
+	return false
 }
 
 func (j *Job) cancel(useless func(*Attempt) bool) {

@@ -21,8 +21,9 @@ type task struct {
 	notBefore time.Time // zero unless it is held back
 }
 
-func (t *task) done() bool  { return t.winner != nil && !t.lost }
-func (t *task) waits() bool { return !t.done() && t.running == 0 && t.notBefore.IsZero() }
+func (t *task) done() bool         { return t.winner != nil && !t.lost }
+func (t *task) wonBy(key Key) bool { return t.winner != nil && KeyOf(t.winner.Id) == key }
+func (t *task) waits() bool        { return !t.done() && t.running == 0 && t.notBefore.IsZero() }
 
 type stage struct {
 	index             int32
@@ -39,7 +40,9 @@ type stage struct {
 	// Together the queues hold every waiting task, and others that are dropped when they come to the front.
 	retries, anywhere queue
 	nearTo            map[string]queue
-	lastLocal         time.Time // when a task last started near its input
+	holding           []string         // the keys of nearTo, in order
+	far               map[string]int32 // what pickFar has found for each rack, until anything changes
+	lastLocal         time.Time        // when a task last started near its input
 
 	heldBack   []int32
 	stragglers []*Attempt
@@ -48,7 +51,7 @@ type stage struct {
 type queue []int32
 
 func newStage(index int32, plan *jobpb.Stage, near Near) *stage {
-	s := &stage{index: index, plan: plan, tasks: make([]task, plan.Tasks), waiting: int(plan.Tasks), nearTo: map[string]queue{}}
+	s := &stage{index: index, plan: plan, tasks: make([]task, plan.Tasks), waiting: int(plan.Tasks), nearTo: map[string]queue{}, far: map[string]int32{}}
 	s.brief = &jobpb.Stage{}
 	for field, value := range plan.ProtoReflect().Range {
 		s.brief.ProtoReflect().Set(field, value)
@@ -82,6 +85,10 @@ func (s *stage) enqueue(n int32) {
 		s.anywhere = append(s.anywhere, n)
 	default:
 		for _, node := range t.near {
+			if _, known := s.nearTo[node]; !known {
+				at, _ := slices.BinarySearch(s.holding, node)
+				s.holding = slices.Insert(s.holding, at, node)
+			}
 			s.nearTo[node] = append(s.nearTo[node], n)
 		}
 	}
@@ -92,6 +99,7 @@ func (s *stage) update(n int32, change func(*task)) {
 	t := &s.tasks[n]
 	was := *t
 	change(t)
+	clear(s.far)
 	s.waiting += count(t.waits()) - count(was.waits())
 	s.done += count(t.done()) - count(was.done())
 	s.running += int(t.running - was.running)
@@ -116,8 +124,36 @@ func (s *stage) trim(q queue) queue {
 	return q
 }
 
+// firstNear returns the first waiting task whose input node holds, or -1.
+func (s *stage) firstNear(node string) int32 {
+	q, known := s.nearTo[node]
+	if q = s.trim(q); len(q) > 0 {
+		s.nearTo[node] = q
+		return q[0]
+	}
+	if known {
+		delete(s.nearTo, node)
+		at, _ := slices.BinarySearch(s.holding, node)
+		s.holding = slices.Delete(s.holding, at, at+1)
+	}
+	return -1
+}
+
+// holders ranges in order over the nodes that hold the input of waiting tasks, each with the first of those.
+func (s *stage) holders(yield func(string, int32) bool) {
+	for i := 0; i < len(s.holding); {
+		node := s.holding[i]
+		if n := s.firstNear(node); n >= 0 { // or else the next has taken its place
+			if i++; !yield(node, n) {
+				return
+			}
+		}
+	}
+}
+
 // wake ends the waits that are over.
 func (s *stage) wake(now time.Time) {
+	clear(s.far)
 	s.heldBack = slices.DeleteFunc(s.heldBack, func(n int32) bool {
 		over := !now.Before(s.tasks[n].notBefore)
 		if over {

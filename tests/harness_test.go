@@ -152,12 +152,23 @@ type testCluster struct {
 // startCluster starts n nodes, each with the given flags, and waits until they are settled.
 func startCluster(t *testing.T, n int, flags ...string) *testCluster {
 	t.Helper()
-	dir := t.TempDir()
-	founder := startNode(t, filepath.Join(dir, "node0"), append([]string{"--init"}, flags...)...)
-	c := &testCluster{t: t, nodes: []*testNode{founder}, ticket: filepath.Join(founder.dir, api.TicketFile), workDir: t.TempDir()}
-	for i := 1; i < n; i++ {
-		c.nodes = append(c.nodes, newNode(t, filepath.Join(dir, fmt.Sprint("node", i)), append([]string{"--join", c.ticket}, flags...)))
-		c.nodes[i].start(t)
+	return startClusterIn(t, t.TempDir(), n, func(_ int, each *testNode) { each.args = append(each.args, flags...) })
+}
+
+// startClusterIn is startCluster with its nodes in dir. prepare may change each before it starts.
+func startClusterIn(t *testing.T, dir string, n int, prepare func(int, *testNode)) *testCluster {
+	t.Helper()
+	c := &testCluster{t: t, ticket: filepath.Join(dir, "node0", api.TicketFile), workDir: t.TempDir()}
+	for i := range n {
+		entry := []string{"--join", c.ticket}
+		if i == 0 {
+			entry = []string{"--init"}
+		}
+		c.nodes = append(c.nodes, newNode(t, filepath.Join(dir, fmt.Sprint("node", i)), entry))
+		prepare(i, c.nodes[i])
+		if c.nodes[i].start(t); i == 0 {
+			c.nodes[i].waitServing(t)
+		}
 	}
 	for _, joiner := range c.nodes[1:] {
 		joiner.waitServing(t)

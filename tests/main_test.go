@@ -17,6 +17,9 @@ import (
 
 const modulePath = "github.com/p2pmr/p2pmr"
 
+// binaryVariable may name a command that is already built, with the tag crashpoints.
+const binaryVariable = "TESTS_BINARY"
+
 var (
 	binary   string // the p2pmr command
 	checkout string // the folder that holds go.mod
@@ -42,10 +45,12 @@ func setUp(dir string) (err error) {
 	if checkout, err = filepath.Abs(".."); err != nil {
 		return err
 	}
-	binary = filepath.Join(dir, "p2pmr")
-	build := exec.Command("go", "build", "-tags=crashpoints", "-ldflags=-s -w", "-o", binary, "../cmd/p2pmr") //nolint:noctx // There is no test yet.
-	if printed, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("build p2pmr: %w\n%s", err, printed)
+	if binary = os.Getenv(binaryVariable); binary == "" {
+		binary = filepath.Join(dir, "p2pmr")
+		build := exec.Command("go", "build", "-tags=crashpoints", "-ldflags=-s -w", "-o", binary, "../cmd/p2pmr") //nolint:noctx // There is no test yet.
+		if printed, err := build.CombinedOutput(); err != nil {
+			return fmt.Errorf("build p2pmr: %w\n%s", err, printed)
+		}
 	}
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "P2PMR_") {

@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -30,23 +31,27 @@ type monitored struct {
 func (w monitored) get(i int, path, token string) (code int, body string) {
 	w.t.Helper()
 	info, _ := node.Serving(w.nodes[i].dir, w.nodes[i].cmd.Process.Pid)
-	request, err := http.NewRequestWithContext(w.t.Context(), http.MethodGet, "http://"+info.HTTP+path, nil)
+	code, body, err := httpGet(w.t.Context(), "http://"+info.HTTP+path, token)
+	wantNoError(w.t, err)
+	return code, body
+}
+
+// httpGet uses a connection of its own, and no proxy.
+func httpGet(ctx context.Context, url, token string) (code int, body string, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
-		w.t.Fatal(err)
+		return 0, "", err
 	}
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
-	answer, err := http.DefaultClient.Do(request)
+	answer, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Do(request)
 	if err != nil {
-		w.t.Fatal(err)
+		return 0, "", err
 	}
 	defer answer.Body.Close()
 	text, err := io.ReadAll(answer.Body)
-	if err != nil {
-		w.t.Fatal(err)
-	}
-	return answer.StatusCode, string(text)
+	return answer.StatusCode, string(text), err
 }
 
 func (w monitored) scrape(i int) map[string]*dto.MetricFamily {

@@ -75,6 +75,7 @@ var zkFaultModel = porcupine.Model{
 type zkFaultLoad struct {
 	t        *testing.T
 	began    time.Time
+	root     string // the node that holds "keys"
 	stopped  atomic.Bool
 	progress [zkFaultWriters + zkFaultLockers]atomic.Int64 // writes that were acknowledged, or locks granted
 	holders  atomic.Int32
@@ -86,7 +87,7 @@ type zkFaultLoad struct {
 }
 
 func (l *zkFaultLoad) do(s *recipes.Session, in zkFaultCall) (out zkFaultAnswer, err error) {
-	ctx, path, start := l.t.Context(), fmt.Sprint("/keys/", in.key), time.Since(l.began)
+	ctx, path, start := l.t.Context(), fmt.Sprint(l.root, "/keys/", in.key), time.Since(l.began)
 	var node recipes.Node
 	if !in.read {
 		node.Stat, err = s.Set(ctx, path, []byte(in.value), in.version)

@@ -13,17 +13,31 @@ import (
 type machines struct {
 	t   *testing.T
 	hub string
+	// subnet is the N of 10.0.N.0/24. Each has its own bridge in the hub.
+	subnet int32
 }
 
 // newMachines skips the test where it may not make namespaces.
 func newMachines(t *testing.T) machines {
 	t.Helper()
-	m := machines{t, "p2pmr-" + strings.ToLower(rand.Text()[:10])}
+	m := machines{t: t, hub: "p2pmr-" + strings.ToLower(rand.Text()[:10])}
 	m.addNamespace(m.hub)
-	m.ip("-n", m.hub, "link", "add", "name", "switch", "up", "type", "bridge")
-	m.ip("-n", m.hub, "address", "add", "10.0.0.1/24", "dev", "switch")
+	m.addBridge()
 	return m
 }
+
+func (m machines) bridge() string { return fmt.Sprint("switch", m.subnet) }
+
+func (m machines) addBridge() {
+	m.t.Helper()
+	m.ip("-n", m.hub, "link", "add", "name", m.bridge(), "up", "type", "bridge")
+	m.ip("-n", m.hub, "address", "add", m.address(clientSide)+"/24", "dev", m.bridge())
+}
+
+// clientSide stands for the hub where the index of a node is expected.
+const clientSide = -1
+
+func (m machines) address(node int) string { return fmt.Sprintf("10.0.%d.%d", m.subnet, node+2) }
 
 func (m machines) ip(args ...string) {
 	m.t.Helper()
@@ -45,7 +59,7 @@ func (m machines) add(name, address string) []string {
 	namespace, port := fmt.Sprint(m.hub, "-", name), "port-"+name
 	m.addNamespace(namespace)
 	m.ip("-n", m.hub, "link", "add", "name", port, "type", "veth", "peer", "name", "eth0", "netns", namespace)
-	m.ip("-n", m.hub, "link", "set", "dev", port, "master", "switch", "up")
+	m.ip("-n", m.hub, "link", "set", "dev", port, "master", m.bridge(), "up")
 	m.ip("-n", namespace, "address", "add", address+"/24", "dev", "eth0")
 	m.ip("-n", namespace, "link", "set", "dev", "eth0", "up")
 	return inNamespace(namespace)

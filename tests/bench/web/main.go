@@ -75,7 +75,7 @@ func (b bench) run() (err error) {
 	if err != nil {
 		return err
 	}
-	return measure(ctx, "http://"+c.HTTP(2), client.Token(), []string{
+	return measure(ctx, "http://"+c.Info(2).HTTP, client.Token(), []string{
 		"/", "/ring", "/jobs", "/jobs?state=failed", "/jobs?before=" + large, "/jobs/" + large, "/jobs/" + large + "?stage=0",
 		"/jobs/" + large + "/logs", "/queues", "/files?path=/out", "/files?path=/large",
 	})

@@ -70,7 +70,7 @@ func run(ctx context.Context) error {
 	defer cluster.Remove()
 	ours := &side{name: "p2pmr", servers: cluster.Nodes}
 	for i := range cluster.Nodes {
-		ours.addrs = append(ours.addrs, cluster.ZooKeeper(i))
+		ours.addrs = append(ours.addrs, cluster.Info(i).ZooKeeper)
 	}
 	if err := ours.connect(ctx, *warm/10); err != nil {
 		return err

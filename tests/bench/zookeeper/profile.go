@@ -30,7 +30,7 @@ func profile(ctx context.Context, cluster *rig.Cluster, ours *side) error {
 		var group errgroup.Group
 		for i := range cluster.Nodes {
 			group.Go(func() error {
-				url := fmt.Sprintf("http://%s/debug/pprof/profile?seconds=%d", cluster.HTTP(i), profileSeconds)
+				url := fmt.Sprintf("http://%s/debug/pprof/profile?seconds=%d", cluster.Info(i).HTTP, profileSeconds)
 				return download(ctx, url, client.Token(), filepath.Join(*profiles, fmt.Sprint(op.name, i, ".pprof")))
 			})
 		}

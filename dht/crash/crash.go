@@ -1,7 +1,8 @@
-//go:build !crashpoints
+//go:build !crashpoints && !simulated
 
 // Package crash names the points at which tests kill or freeze a process: before and after the
-// syncs and messages of each protocol. Without the build tag crashpoints, they compile to nothing.
+// syncs and messages of each protocol. Without the build tag crashpoints or simulated, they
+// compile to nothing.
 package crash
 
 import "time"

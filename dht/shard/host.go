@@ -61,6 +61,15 @@ type Host struct {
 
 // Open opens or creates the store in dir, and restarts the replicas in it.
 func Open(dir string, peers dht.Peers, log *slog.Logger) (*Host, error) {
+	return open(dir, peers, log, func(fail func(error)) (*disk.DB, error) { return disk.Open(dir, log, fail) })
+}
+
+// OpenOn is Open on another medium, which errors call dir.
+func OpenOn(m disk.Medium, dir string, peers dht.Peers, log *slog.Logger) (*Host, error) {
+	return open(dir, peers, log, func(fail func(error)) (*disk.DB, error) { return disk.OpenOn(m, log, fail) })
+}
+
+func open(dir string, peers dht.Peers, log *slog.Logger, openDB func(fail func(error)) (*disk.DB, error)) (*Host, error) {
 	h := &Host{
 		dir: dir, peers: peers, log: log,
 		events: make(chan func(), maxEvents), done: make(chan struct{}), failed: make(chan error, 1),
@@ -71,7 +80,7 @@ func Open(dir string, peers dht.Peers, log *slog.Logger) (*Host, error) {
 	h.ctx, h.cancel = context.WithCancelCause(context.Background())
 	h.changed.Store(new(make(signal)))
 	var err error
-	if h.db, err = disk.Open(dir, log, h.fail); err != nil {
+	if h.db, err = openDB(h.fail); err != nil {
 		return nil, fmt.Errorf("cannot open the metadata in %s: %w", dir, err)
 	}
 	h.close = sync.OnceValue(func() error {

@@ -30,7 +30,7 @@ func (s *signal) raise() {
 
 // round is what one turn of the loop has gathered.
 type round struct {
-	touched map[*replica]bool
+	touched []*replica
 	letters map[string][]*pb.Letter
 	units   []disk.Unit
 	synced  []func()
@@ -38,7 +38,7 @@ type round struct {
 	promises bool
 }
 
-func newRound() round { return round{touched: map[*replica]bool{}, letters: map[string][]*pb.Letter{}} }
+func newRound() round { return round{letters: map[string][]*pb.Letter{}} }
 
 func (h *Host) run() {
 	defer close(h.done)
@@ -79,8 +79,10 @@ func (h *Host) tick() {
 }
 
 func (h *Host) endRound() {
-	for r := range h.round.touched {
+	for i := 0; i < len(h.round.touched); i++ { // which may grow meanwhile
+		r := h.round.touched[i]
 		r.settle()
+		r.touched = false
 	}
 	if h.round.promises {
 		h.countSync()

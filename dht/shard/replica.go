@@ -32,6 +32,7 @@ type replica struct {
 	// installs counts the snapshots that log has and stable lacks.
 	installs int
 	stopped  bool
+	touched  bool // it is in the round's list
 
 	// These are nil until the first snapshot.
 	data        *disk.State
@@ -139,7 +140,11 @@ func (r *replica) remove() {
 }
 
 // touch has the replica settled at the end of the round.
-func (r *replica) touch() { r.host.round.touched[r] = true }
+func (r *replica) touch() {
+	if !r.touched {
+		r.touched, r.host.round.touched = true, append(r.host.round.touched, r)
+	}
+}
 
 func (r *replica) step(m *raftpb.Message) {
 	_ = r.raft.Step(m) // refuses only what Raft may as well have lost

@@ -16,20 +16,13 @@
 package disk
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
 	"sync"
 	"sync/atomic"
 
-	"github.com/dgraph-io/badger/v4"
-	"github.com/dgraph-io/badger/v4/options"
-
 	"github.com/p2pmr/p2pmr/dht/kv"
-	"github.com/p2pmr/p2pmr/dht/liblog"
-	"github.com/p2pmr/p2pmr/dht/reserve"
 	"github.com/p2pmr/p2pmr/dht/shard/journal"
 )
 
@@ -47,11 +40,6 @@ const (
 	tagLog     = 'l'
 	tagState   = 'd'
 
-	// Badger takes 15 % of this in one transaction, which must hold unitBytes and a batch of
-	// kv.MaxBatch besides.
-	memTableSize = 32 << 20
-	// Values from valueThreshold on go to the value log.
-	valueThreshold = 1 << 20
 	// unitBytes is where a unit that could be split is split.
 	unitBytes = 512 << 10
 	// copyBytes leaves room in a transaction for one more unit that ends with the largest value.
@@ -64,19 +52,14 @@ const (
 //
 // It gives Badger its timestamps itself, because otherwise a read waits for the sync in progress.
 type DB struct {
-	badger *badger.DB
+	store  Store
 	log    *slog.Logger
 	fail   func(error)
 	broken atomic.Bool
 	guard  atomic.Pointer[func() error]
 	closed chan struct{}
 	tasks  sync.WaitGroup
-	// traffic is the bytes written lately, and garbage those removed since the last forced compaction.
-	traffic, garbage atomic.Int64
-	syncs            stopwatch
-	reserve          *reserve.Reserve
-	// written is what Badger was given since it opened.
-	written atomic.Int64
+	syncs  stopwatch
 
 	writes, stores *queue // to the journal and to Badger
 	journal        *journal.Journal
@@ -89,30 +72,43 @@ type DB struct {
 
 // Open opens or creates the database in dir. If a write fails, fail is called and no later one is made.
 func Open(dir string, log *slog.Logger, fail func(error)) (*DB, error) {
-	db := &DB{log: log, fail: fail, writes: newQueue(), stores: newQueue(), closed: make(chan struct{}), pins: map[uint64]int{}}
-	err := db.openReserve(dir)
+	db := newDB(log, fail)
+	store, err := openBadger(dir, db)
 	if err != nil {
 		return nil, err
 	}
-	db.badger, err = badger.OpenManaged(badger.DefaultOptions(dir).WithLogger(logger{liblog.New(log, "badger"), db}).
-		WithSyncWrites(true).WithValueThreshold(valueThreshold).WithValueLogFileSize(64 << 20).WithVerifyValueChecksum(true).
-		WithMemTableSize(memTableSize).WithNumMemtables(2).WithNumCompactors(2).WithNumLevelZeroTables(1).
-		WithChecksumVerificationMode(options.OnBlockRead).
-		WithCompression(options.None).WithBlockCacheSize(0).WithDetectConflicts(false).WithMetricsEnabled(false))
-	if err != nil {
+	if err := db.start(Medium{store, journal.Dir(dir), journal.SegmentBytes}); err != nil {
 		return nil, err
 	}
-	db.now = db.badger.MaxVersion()
-	if err = db.checkVersion(); err == nil {
-		err = db.openJournal(dir)
+	db.tasks.Go(store.collectGarbage)
+	return db, nil
+}
+
+// OpenOn is Open on another medium than Badger and a real folder.
+func OpenOn(m Medium, log *slog.Logger, fail func(error)) (*DB, error) {
+	db := newDB(log, fail)
+	if err := db.start(m); err != nil {
+		return nil, err
+	}
+	return db, nil
+}
+
+func newDB(log *slog.Logger, fail func(error)) *DB {
+	return &DB{log: log, fail: fail, writes: newQueue(), stores: newQueue(), closed: make(chan struct{}), pins: map[uint64]int{}}
+}
+
+func (db *DB) start(m Medium) error {
+	db.store, db.now = m.Store, m.Store.Latest()
+	err := db.checkVersion()
+	if err == nil {
+		err = db.openJournal(m)
 	}
 	if err != nil {
-		return nil, errors.Join(err, db.badger.Close())
+		return errors.Join(err, db.store.Close())
 	}
 	go db.serve(db.writes, db.append)
 	go db.serve(db.stores, db.commit)
-	db.tasks.Go(db.collectGarbage)
-	return db, nil
+	return nil
 }
 
 func (db *DB) checkVersion() error {
@@ -136,10 +132,7 @@ func (db *DB) Close() error {
 	db.writes.close()
 	db.stores.close()
 	_ = db.journal.Close() // every write to it was synced
-	if err := db.reserve.Ensure(roomFor(db.written.Load())); err != nil {
-		return err // closing would write a table, and all is synced
-	}
-	return db.badger.Close()
+	return db.store.Close()
 }
 
 // pin returns the present timestamp, and keeps what it shows until unpin.
@@ -161,71 +154,5 @@ func (db *DB) unpin(ts uint64) {
 func (db *DB) scan(r kv.Range, visit func(key, value []byte) bool) error {
 	ts := db.pin()
 	defer db.unpin(ts)
-	return db.scanAt(ts, r, false, visit)
-}
-
-// scanAt gives visit copies, or with lend, memory that it uses again.
-func (db *DB) scanAt(ts uint64, r kv.Range, lend bool, visit func(key, value []byte) bool) error {
-	txn := db.badger.NewTransactionAt(ts, false)
-	defer txn.Discard()
-	visitItem := func(item *badger.Item) (_ bool, err error) {
-		key, value := item.Key(), []byte(nil)
-		if lend && item.ValueSize() < valueThreshold/2 { // the item has a copy of its own, until the next
-			err = item.Value(func(own []byte) error { value = own; return nil })
-		} else {
-			key = bytes.Clone(key)
-			value, err = item.ValueCopy(nil)
-		}
-		if err == nil && len(value) == 0 { // how Badger reports a bad checksum
-			err = fmt.Errorf("the value of key %q is damaged", item.Key())
-		}
-		return err == nil && visit(key, value), err
-	}
-	shared := 0
-	for shared < min(len(r.Start), len(r.End)) && r.Start[shared] == r.End[shared] {
-		shared++
-	}
-	if shared == len(r.Start) && string(r.End[shared:]) == "\x00" { // one key, which filters can find
-		item, err := txn.Get(r.Start)
-		if errors.Is(err, badger.ErrKeyNotFound) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if _, err := visitItem(item); err == nil {
-			return nil
-		}
-		// Garbage collection may have just moved the value, which it does not do to an iterator.
-	}
-	// With all versions shown, the iterator does not run past the range in search of a live key.
-	it := txn.NewIterator(badger.IteratorOptions{Prefix: r.Start[:shared], AllVersions: true})
-	defer it.Close()
-	var previous []byte
-	for it.Seek(r.Start); it.Valid() && bytes.Compare(it.Item().Key(), r.End) < 0; it.Next() {
-		item := it.Item()
-		if bytes.Equal(item.Key(), previous) {
-			continue
-		}
-		if previous = item.KeyCopy(previous); item.IsDeletedOrExpired() {
-			continue
-		}
-		if more, err := visitItem(item); !more {
-			return err
-		}
-	}
-	return nil
-}
-
-// logger passes on Badger's errors, since a failed sync of its value log is reported no other way.
-type logger struct {
-	liblog.Printer
-	db *DB
-}
-
-func (l logger) Errorf(format string, args ...any) {
-	text := strings.TrimSpace(fmt.Sprintf(format, args...))
-	l.db.log.Error("metadata store", "library", "badger", "error", text)
-	if strings.Contains(format, "sync") {
-		l.db.stop(errors.New(text))
-	}
+	return db.store.Scan(ts, r, false, visit)
 }

@@ -55,14 +55,14 @@ func (db *DB) Stored() <-chan struct{} {
 }
 
 // openJournal gives Badger what the last run has left in the journal.
-func (db *DB) openJournal(dir string) error {
+func (db *DB) openJournal(m Medium) error {
 	var kept uint64
 	err := db.scan(kv.Only([]byte{tagJournal}), func(_, value []byte) bool { kept = binary.BigEndian.Uint64(value); return false })
 	if err != nil {
 		return err
 	}
 	var found []journal.Segment
-	if db.journal, found, err = journal.Open(dir, kept); err != nil {
+	if db.journal, found, err = journal.Open(m.Journal, m.SegmentBytes, kept); err != nil {
 		return err
 	}
 	for _, segment := range found {

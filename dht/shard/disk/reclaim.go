@@ -22,46 +22,46 @@ const (
 )
 
 // countGarbage estimates what the removals in u will free. Of very many it looks up a sample.
-func (db *DB) countGarbage(txn *badger.Txn, u Unit) {
+func (s *badgerStore) countGarbage(txn *badger.Txn, u Unit) {
 	step := 1 + len(u)/samples
 	for i := rand.N(step); i < len(u); i += step {
 		if u[i].Value != nil {
 			continue
 		}
 		if item, err := txn.Get(u[i].Key); err == nil {
-			db.garbage.Add(item.EstimatedSize() * int64(step))
+			s.garbage.Add(item.EstimatedSize() * int64(step))
 		}
 	}
 }
 
-func (db *DB) collectGarbage() {
+func (s *badgerStore) collectGarbage() {
 	for {
 		select {
-		case <-db.closed:
+		case <-s.db.closed:
 			return
 		case <-time.After(reclaimEvery):
-			if err := db.reclaim(db.traffic.Swap(0) < quietBytes); err != nil {
-				db.log.Warn("the metadata store has not given back its unused space yet", "error", err)
+			if err := s.reclaim(s.traffic.Swap(0) < quietBytes); err != nil {
+				s.db.log.Warn("the metadata store has not given back its unused space yet", "error", err)
 			}
 		}
 	}
 }
 
-func (db *DB) reclaim(quiet bool) error {
-	dir := db.badger.Opts().Dir
-	tables, garbage := reserve.Taken(dir, ".sst"), db.garbage.Load()
+func (s *badgerStore) reclaim(quiet bool) error {
+	dir := s.badger.Opts().Dir
+	tables, garbage := reserve.Taken(dir, ".sst"), s.garbage.Load()
 	free, err := reserve.Free(dir)
 	if err != nil || free < reserve.Margin+tables { // Badger would not survive running out
 		return err
 	}
 	if quiet && garbage >= max(minGarbage, (tables+reserve.Taken(dir, ".vlog"))/garbageShare) {
-		if err := db.compact(); err != nil {
+		if err := s.compact(); err != nil {
 			return err
 		}
-		db.garbage.Add(-garbage)
+		s.garbage.Add(-garbage)
 	}
 	for err == nil {
-		err = db.badger.RunValueLogGC(0.5)
+		err = s.badger.RunValueLogGC(0.5)
 	}
 	if errors.Is(err, badger.ErrNoRewrite) {
 		return nil
@@ -71,16 +71,16 @@ func (db *DB) reclaim(quiet bool) error {
 
 // compact flushes the memtable by dropping a key, for want of another way. Badger refuses writes
 // meanwhile, so that is done by the goroutine that writes.
-func (db *DB) compact() error {
+func (s *badgerStore) compact() error {
 	key, flushed := []byte{tagFlush}, make(chan error, 1)
-	db.Store([]Unit{{{Key: key, Value: key}}}, func() { flushed <- db.badger.DropPrefix(key) })
+	s.db.Store([]Unit{{{Key: key, Value: key}}}, func() { flushed <- s.badger.DropPrefix(key) })
 	select {
-	case <-db.closed:
+	case <-s.db.closed:
 		return nil
 	case err := <-flushed:
 		if err != nil {
 			return err
 		}
 	}
-	return db.badger.Flatten(1)
+	return s.badger.Flatten(1)
 }

@@ -18,7 +18,7 @@ func TestSpaceComesBackAfterRemovals(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			db, space := open(t, func(err error) { t.Error(err) }), NewSpace()
 			taken := func() int {
-				dir := db.badger.Opts().Dir
+				dir := db.store.(*badgerStore).badger.Opts().Dir
 				return int(reserve.Taken(dir, ".sst") + reserve.Taken(dir, ".vlog") + reserve.Taken(dir, ".mem"))
 			}
 			for i := range test.total / test.value {
@@ -27,7 +27,7 @@ func TestSpaceComesBackAfterRemovals(t *testing.T) {
 			must(t, db.storeAndWait(t.Context(), nil))
 			before := taken()
 			must(t, db.Wipe(t.Context(), space))
-			must(t, db.reclaim(true))
+			must(t, db.store.(*badgerStore).reclaim(true))
 			if after := taken(); before < test.total*9/10 || after > test.left {
 				t.Errorf("it took %d bytes, and now takes %d", before, after)
 			}

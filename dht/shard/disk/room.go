@@ -17,17 +17,15 @@ const (
 // roomFor returns the free space that Badger needs once it has been given so many bytes.
 func roomFor(written int64) int64 { return roomToCompact + min(written, memTableSize) }
 
-func (db *DB) openReserve(dir string) (err error) {
-	db.written.Store(reserve.Taken(dir, ".mem")) // what a crash left to be flushed
-	db.reserve, err = reserve.Open(dir, reserveSize, roomFor(db.written.Load()))
-	return err
+func (s *badgerStore) Room(bytes int64) error {
+	return s.reserve.Ensure(roomFor(s.written.Load()+bytes) + bytes)
 }
 
 // awaitRoom holds a write back while the disk cannot take it. To the rest of the node that is a
 // disk that hangs, so other nodes take the lead.
 func (db *DB) awaitRoom(size int64) error {
 	for warned := false; ; warned = true {
-		err := db.reserve.Ensure(roomFor(db.written.Load()) + size)
+		err := db.store.Room(size)
 		if !errors.Is(err, reserve.ErrFull) {
 			return err
 		}

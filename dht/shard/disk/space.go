@@ -133,7 +133,7 @@ func (v *View) scan(r kv.Range, lend bool, visit func(key, value []byte) bool) e
 	}
 	skip := len(v.space.stateKey(nil))
 	var after []byte
-	err := v.db.scanAt(v.ts, kv.Range{Start: v.space.stateKey(r.Start), End: v.space.stateKey(r.End)}, lend, func(key, value []byte) bool {
+	err := v.db.store.Scan(v.ts, kv.Range{Start: v.space.stateKey(r.Start), End: v.space.stateKey(r.End)}, lend, func(key, value []byte) bool {
 		key = key[skip:]
 		if after = append(append(after[:0], key...), 0); !catchUp(after, key) && more {
 			more = visit(key, value)

@@ -79,29 +79,11 @@ func (db *DB) commit(units []Unit) error {
 	return nil
 }
 
-func (db *DB) commitTogether(units []Unit) (err error) {
-	size := costOf(units)
-	db.written.Add(size)
-	db.traffic.Add(size)
-	if err := db.awaitRoom(size); err != nil {
+func (db *DB) commitTogether(units []Unit) error {
+	if err := db.awaitRoom(costOf(units)); err != nil {
 		return err
 	}
-	txn := db.badger.NewTransactionAt(db.now, true) // only this goroutine changes now
-	defer txn.Discard()
-	for _, u := range units {
-		db.countGarbage(txn, u)
-		for _, e := range u {
-			if e.Value == nil {
-				err = txn.Delete(e.Key)
-			} else {
-				err = txn.Set(e.Key, e.Value)
-			}
-			if err != nil {
-				return err
-			}
-		}
-	}
-	if err := txn.CommitAt(db.now+1, nil); err != nil {
+	if err := db.store.Commit(db.now+1, units); err != nil { // only this goroutine changes now
 		return err
 	}
 	if db.broken.Load() {
@@ -114,6 +96,6 @@ func (db *DB) commitTogether(units []Unit) (err error) {
 	for ts := range db.pins {
 		oldest = min(oldest, ts)
 	}
-	db.badger.SetDiscardTs(oldest)
+	db.store.Release(oldest)
 	return nil
 }

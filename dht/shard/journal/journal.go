@@ -14,9 +14,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"slices"
 	"syscall"
 
@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	// SegmentBytes is where a segment counts as full.
+	// SegmentBytes is where a segment on a real disk counts as full.
 	SegmentBytes = 8 << 20
 	// A file grows by so many zeros at a time.
 	step = 256 << 10
@@ -34,7 +34,8 @@ const (
 
 // Journal appends to the present segment. It is for one goroutine.
 type Journal struct {
-	files  [2]*os.File
+	files  [2]File
+	limit  int64
 	sizes  [2]int64
 	number uint64
 	offset int64
@@ -49,19 +50,19 @@ type Segment struct {
 }
 
 // Open returns the segments after the one numbered kept, in order. The caller must keep what they hold
-// elsewhere before its first Append.
-func Open(dir string, kept uint64) (_ *Journal, found []Segment, err error) {
-	j := &Journal{number: kept + 1}
+// elsewhere before its first Append. A segment counts as full from limit bytes on.
+func Open(folder Folder, limit int64, kept uint64) (_ *Journal, found []Segment, err error) {
+	j := &Journal{number: kept + 1, limit: limit}
 	defer func() {
 		if err != nil {
 			_ = j.Close() // nothing was written
 		}
 	}()
 	for i := range j.files {
-		if j.files[i], err = os.OpenFile(filepath.Join(dir, fmt.Sprintf("%d.journal", i)), os.O_RDWR|os.O_CREATE|syscall.O_DSYNC, 0o600); err != nil {
+		if j.files[i], err = folder.OpenFile(fmt.Sprintf("%d.journal", i), os.O_RDWR|os.O_CREATE|syscall.O_DSYNC); err != nil {
 			return nil, nil, err
 		}
-		data, err := io.ReadAll(j.files[i])
+		data, err := io.ReadAll(io.NewSectionReader(j.files[i], 0, math.MaxInt64))
 		if err != nil {
 			return nil, nil, err
 		}
@@ -76,11 +77,7 @@ func Open(dir string, kept uint64) (_ *Journal, found []Segment, err error) {
 			return nil, nil, fmt.Errorf("segment %d of its journal is damaged or missing", want)
 		}
 	}
-	folder, err := os.Open(dir)
-	if err != nil {
-		return nil, nil, err
-	}
-	return j, found, errors.Join(folder.Sync(), folder.Close())
+	return j, found, folder.Sync()
 }
 
 func parse(data []byte) (s Segment) {
@@ -125,7 +122,7 @@ func (j *Journal) Append(fill func([]byte) []byte) error {
 	binary.BigEndian.PutUint64(b[start+4:], j.chain)
 	at, file := j.offset, j.number%2
 	if j.offset += int64(len(b)); j.offset > j.sizes[file] {
-		b, j.sizes[file] = append(b, make([]byte, step)...), j.offset+step
+		b, j.sizes[file] = append(b, make([]byte, min(step, j.limit))...), j.offset+min(step, j.limit)
 	}
 	if cap(b) <= 4*step {
 		j.buffer = b
@@ -135,7 +132,7 @@ func (j *Journal) Append(fill func([]byte) []byte) error {
 }
 
 // Full reports whether it is time to Turn.
-func (j *Journal) Full() bool { return j.offset >= SegmentBytes }
+func (j *Journal) Full() bool { return j.offset >= j.limit }
 
 // Turn ends the present segment, and returns its number. The next Append overwrites the one before it.
 func (j *Journal) Turn() uint64 {
@@ -144,4 +141,11 @@ func (j *Journal) Turn() uint64 {
 }
 
 // Close closes the files.
-func (j *Journal) Close() error { return errors.Join(j.files[0].Close(), j.files[1].Close()) }
+func (j *Journal) Close() (err error) {
+	for _, f := range j.files {
+		if f != nil {
+			err = errors.Join(err, f.Close())
+		}
+	}
+	return err
+}

@@ -24,7 +24,7 @@ func TestATornWriteLosesOnlyItself(t *testing.T) {
 	var synced [][]byte
 	var torn []byte
 	for range 60 {
-		j, found, err := Open(dir, kept)
+		j, found, err := Open(Dir(dir), SegmentBytes, kept)
 		must(t, err)
 		var got [][]byte
 		for _, s := range found {
@@ -64,7 +64,7 @@ func TestATornWriteLosesOnlyItself(t *testing.T) {
 
 func TestAMissingSegmentIsRefused(t *testing.T) {
 	dir := t.TempDir()
-	j, _, err := Open(dir, 0)
+	j, _, err := Open(Dir(dir), SegmentBytes, 0)
 	must(t, err)
 	for range 2 {
 		must(t, j.Append(func(b []byte) []byte { return append(b, 1) }))
@@ -72,7 +72,7 @@ func TestAMissingSegmentIsRefused(t *testing.T) {
 	}
 	must(t, j.Close())
 	must(t, os.Remove(filepath.Join(dir, "1.journal")))
-	if _, _, err := Open(dir, 0); err == nil {
+	if _, _, err := Open(Dir(dir), SegmentBytes, 0); err == nil {
 		t.Error("it opened without its first segment")
 	}
 }

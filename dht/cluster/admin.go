@@ -129,7 +129,7 @@ func (c *Client) Replicas(ctx context.Context, id string) (count int, silent []s
 	if !tiled(shards) {
 		count++
 	}
-	for _, m := range r.after(id) {
+	for m := range r.after(id) {
 		if views[m.Id] == nil && !m.Dead {
 			silent = append(silent, m.Id)
 		}
@@ -152,7 +152,7 @@ func (c *Client) Expel(ctx context.Context, id string) error {
 }
 
 func expel(list *clusterpb.Roster, id string) {
-	if at, found := findMember(list, id); found {
-		list.Members, list.Removed = slices.Delete(list.Members, at, at+1), append(list.Removed, id)
+	if dropMember(list, id) {
+		list.Removed = append(list.Removed, id)
 	}
 }

@@ -1,12 +1,11 @@
 // Package cluster keeps the member list, and each shard on the members that the ring picks for it.
 //
-// The list is one value in the root shard. Whoever changes it tells every member, the root's
-// replicas read it as it is applied, and everyone asks one neighbour for a newer one now and then.
-// So a change spreads at once, a missed one arrives later, and idle traffic does not grow with the cluster.
+// The list is in the root shard, whose replicas read it as it is applied. Each member that learns of
+// a change passes it on to four others, and everyone asks one neighbour for a newer list now and then.
+// So a change spreads at once, a missed one arrives later, and no node's traffic grows with the cluster.
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,6 +56,7 @@ type Client struct {
 
 	adopting sync.Mutex
 	roster   atomic.Pointer[roster]
+	lists    *Lists
 
 	ctx     context.Context // ends at Close
 	cancel  context.CancelFunc
@@ -180,35 +180,46 @@ func (c *Client) greetOne(contact peer.Contact) error {
 
 // look asks a node for its view, and adopts its list if that is newer.
 func (c *Client) look(ctx context.Context, node string, request *clusterpb.LookRequest) (*clusterpb.View, error) {
-	request.Epoch = c.roster.Load().GetEpoch()
+	had := c.roster.Load()
+	request.Generation, request.Epoch, request.Changes = had.GetGeneration(), had.GetEpoch(), true
 	view, err := clusterpb.NewMembersClient(c.Conn(node)).Look(ctx, request)
 	c.adopt(view.GetRoster())
 	return view, err
 }
 
-// adopt makes a list the current one, unless that is as new.
-func (c *Client) adopt(list *clusterpb.Roster) {
+// adopt makes a list, or the one that its changes give, the current one. It reports whether it did:
+// not if that is as new, or too old for the changes.
+func (c *Client) adopt(changes *clusterpb.Roster) bool {
 	c.adopting.Lock()
 	defer c.adopting.Unlock()
 	old := c.roster.Load()
-	if cmp.Or(cmp.Compare(list.GetGeneration(), old.GetGeneration()), cmp.Compare(list.GetEpoch(), old.GetEpoch())) <= 0 {
-		return
+	if !editionOf(old.Roster).before(editionOf(changes)) {
+		return false
 	}
-	c.host.Learn(contacts(list.Members)...)
-	c.admitBy(list)
-	for _, m := range old.GetMembers() {
-		if memberOf(list, m.Id) == nil {
-			c.host.Forget(m.Id)
+	l := c.lists.follow(old.listing, changes)
+	if l == nil {
+		return false
+	}
+	if changes = l.since(editionOf(old.Roster)); changes.Since > 0 {
+		c.host.Learn(contacts(changes.Members)...)
+	} else {
+		c.host.Learn(l.contacts()...)
+	}
+	c.admitBy(l)
+	for _, id := range changes.Removed {
+		if memberOf(old.Roster, id) != nil {
+			c.host.Forget(id)
 		}
 	}
-	c.roster.Store(newRoster(list))
+	c.roster.Store(&roster{l, make(chan struct{})})
 	close(old.replaced)
+	return true
 }
 
 // gossip asks the next member that answers for a newer list, until Close.
 func (c *Client) gossip() {
 	for delay.For(c.ctx, gossipEvery) {
-		for _, m := range c.roster.Load().after(c.Self()) {
+		for m := range c.roster.Load().after(c.Self()) {
 			ctx, cancel := context.WithTimeout(c.ctx, patience)
 			_, err := c.look(ctx, m.Id, &clusterpb.LookRequest{})
 			cancel()
@@ -221,11 +232,15 @@ func (c *Client) gossip() {
 
 // Refresh implements dht.Cluster. It needs a majority of the root shard.
 func (c *Client) Refresh(ctx context.Context) error {
-	return kv.Update(ctx, c, func(tx *kv.Txn) error {
-		list, err := getRoster(tx)
-		c.adopt(list)
+	var s stored
+	err := kv.Update(ctx, c, func(tx *kv.Txn) (err error) {
+		s, err = getRoster(tx.Get, c.roster.Load().Roster)
 		return err
 	})
+	if err == nil {
+		c.adopt(s.Roster)
+	}
+	return err
 }
 
 // Ring implements dht.Cluster.
@@ -246,7 +261,7 @@ func (c *Client) Ticket() peer.Ticket {
 	r := c.roster.Load()
 	ticket := c.host.Ticket()
 	ticket.Generation = r.GetGeneration()
-	for _, id := range r.orders[shard.Root][:min(len(r.GetMembers()), ticketContacts)] {
+	for _, id := range r.candidates(shard.Root)[:min(len(r.GetMembers()), ticketContacts)] {
 		ticket.Contacts = append(ticket.Contacts, peer.Contact{ID: id, Addrs: memberOf(r.Roster, id).Addrs})
 	}
 	return ticket

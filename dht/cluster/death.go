@@ -69,15 +69,14 @@ func (n *Node) root() (shard.Info, bool) {
 func (n *Node) targets(r *roster, votes bool) (neighbours, all []string) {
 	n.sentry.Lock()
 	defer n.sentry.Unlock()
-	neighbours = n.sentry.Neighbours(ids(slices.DeleteFunc(r.after(n.Self()), (*clusterpb.Member).GetDead)))
-	suspects := slices.Concat(n.sentry.suspects, n.sentry.Silent())
-	n.sentry.suspects = nil
-	for _, m := range r.Members {
-		if slices.Contains(neighbours, m.Id) || votes && (m.Dead || slices.Contains(suspects, m.Id)) {
-			all = append(all, m.Id)
-		}
+	silent := n.sentry.Silent()
+	neighbours = n.sentry.Neighbours(ids(r.next(n.Self(), 1+2*len(silent), false)))
+	var watched []string
+	if votes {
+		watched = slices.DeleteFunc(slices.Concat(r.dead, n.sentry.suspects, silent), func(id string) bool { return memberOf(r.Roster, id) == nil })
 	}
-	return neighbours, all
+	n.sentry.suspects = nil
+	return neighbours, union(neighbours, watched)
 }
 
 // opinion has the node probe suspects from now on, and returns the changes that it would vote for.
@@ -107,7 +106,8 @@ func (n *Node) preside() {
 	for delay.For(n.ctx, n.roundEvery()) {
 		r, own, now := n.roster.Load(), n.opinion(nil), time.Now()
 		over := func(m *clusterpb.Member) bool { return m.AwayUntilNanos != 0 && m.AwayUntilNanos <= now.UnixNano() }
-		if len(own.Gone)+len(own.Back) == 0 && !slices.ContainsFunc(r.Members, over) {
+		overdue := slices.ContainsFunc(r.away, func(id string) bool { return over(memberOf(r.Roster, id)) })
+		if len(own.Gone)+len(own.Back) == 0 && !overdue {
 			continue
 		}
 		root, votes := n.root()
@@ -119,7 +119,7 @@ func (n *Node) preside() {
 			gone, back = append(gone, opinion.Gone), append(back, opinion.Back)
 		}
 		dead, returned := watch.Agreed(len(root.Voters), gone), watch.Agreed(len(root.Voters), back)
-		if len(dead)+len(returned) == 0 && !slices.ContainsFunc(r.Members, over) {
+		if len(dead)+len(returned) == 0 && !overdue {
 			continue
 		}
 		// Opinions go stale, so they do not wait for a majority to come back.
@@ -144,12 +144,19 @@ func (n *Node) preside() {
 }
 
 // logChanges says what a new list changes for members of the old one.
-func (n *Node) logChanges(old, list *clusterpb.Roster) {
-	for _, was := range old.GetMembers() {
-		if m := memberOf(list, was.Id); m == nil {
-			n.config.Log.Info("a node was removed", "node", ring.Short(was.Id))
-		} else if stateOf(m) != stateOf(was) {
+func (n *Node) logChanges(old *clusterpb.Roster, r *roster) {
+	changes := r.since(editionOf(old))
+	for _, id := range changes.Removed {
+		if memberOf(old, id) != nil {
+			n.config.Log.Info("a node was removed", "node", ring.Short(id))
+		}
+	}
+	for _, m := range changes.Members {
+		if was := memberOf(old, m.Id); was != nil && stateOf(m) != stateOf(was) {
 			n.config.Log.Info("a node's state has changed", "node", ring.Short(m.Id), "state", stateOf(m).String())
 		}
+	}
+	if number := r.Rotation.GetNumber(); number != old.GetRotation().GetNumber() {
+		n.config.Log.Info("the ticket has been rotated; older tickets and tokens are refused", "rotation", number)
 	}
 }

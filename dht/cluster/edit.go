@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/p2pmr/p2pmr/dht/cluster/clusterpb"
@@ -15,57 +16,55 @@ import (
 
 var errRecovering = errors.New("a recovery of the cluster is unfinished; wait for it, or run `p2pmr cluster recover` again")
 
-// edit changes the member list in one transaction, and tells every member, old or new.
+// edit changes the member list in one transaction, and spreads it.
 func (c *Client) edit(ctx context.Context, change func(*clusterpb.Roster) error) error {
-	var old, list *clusterpb.Roster
+	var old stored
+	var list *clusterpb.Roster
 	err := kv.Update(ctx, c, func(tx *kv.Txn) (err error) {
-		if old, err = getRoster(tx); err != nil {
+		if old, err = getRoster(tx.Get, c.roster.Load().Roster); err != nil {
 			return err
 		}
 		if old.Generation != c.host.Generation() {
 			return errRecovering
 		}
-		list = proto.CloneOf(old)
-		if err := change(list); err != nil || proto.Equal(old, list) {
+		list = proto.CloneOf(old.Roster)
+		if err := change(list); err != nil || proto.Equal(old.Roster, list) {
 			return err
 		}
 		list.Epoch++
-		return putRoster(tx, list)
+		stamp(old.Roster, list)
+		return putRoster(tx, list, old.base)
 	})
 	if err != nil {
 		return err
 	}
 	crash.At("members.edited")
-	c.spread(ctx, list, union(ids(old.Members), ids(list.Members)))
+	c.spread(ctx, old.Roster, list)
 	return nil
 }
 
-// spread adopts a list that has been committed, and tells nodes. One that misses it hears it from its neighbour.
-func (c *Client) spread(ctx context.Context, list *clusterpb.Roster, nodes []string) {
-	c.adopt(list)
-	nodes = slices.DeleteFunc(nodes, func(id string) bool { return id == c.Self() || !c.Reachable(id) })
-	ask(ctx, nodes, func(ctx context.Context, id string) (*clusterpb.Done, error) {
-		return clusterpb.NewMembersClient(c.Conn(id)).Tell(ctx, list)
-	})
-}
+// atOnce bounds the calls, and so the new connections, that a question to many nodes has under way.
+const atOnce = 512
 
-// ask calls all nodes at once, and returns the replies that come within patience.
+// ask calls nodes side by side, and returns the replies that come within patience.
 func ask[T any](ctx context.Context, nodes []string, call func(context.Context, string) (T, error)) map[string]T {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
 	replies := map[string]T{}
 	var mu sync.Mutex
-	var asking sync.WaitGroup
+	var asking errgroup.Group
+	asking.SetLimit(atOnce)
 	for _, id := range nodes {
-		asking.Go(func() {
+		asking.Go(func() error {
+			ctx, cancel := context.WithTimeout(ctx, patience)
+			defer cancel()
 			if reply, err := call(ctx, id); err == nil {
 				mu.Lock()
 				defer mu.Unlock()
 				replies[id] = reply
 			}
+			return nil
 		})
 	}
-	asking.Wait()
+	_ = asking.Wait() // none returns an error
 	return replies
 }
 

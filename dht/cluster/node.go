@@ -29,6 +29,8 @@ type Config struct {
 	// Folder and Network, if set, stand in for Dir and for TCP.
 	Folder  Folder
 	Network Network
+	// Lists, if set, is shared with other nodes in the process.
+	Lists *Lists
 	// Listen is HOST:PORT, and by default a free port on loopback. Port 0 is the last one again.
 	Listen, Advertise string
 	// Host is by default the machine's name.
@@ -95,6 +97,7 @@ func Open(config Config) (*Node, error) {
 		return nil, err
 	}
 	client := newClient()
+	client.lists = config.Lists
 	client.attach(host)
 	client.adopt(record.Roster)
 	shards, err := config.Folder.OpenReplicas(hushed{host, func() bool { return client.roster.Load().GetRecovering() }}, config.Log)
@@ -117,7 +120,6 @@ func Open(config Config) (*Node, error) {
 		Platform: runtime.GOOS + "/" + runtime.GOARCH, MilliCpus: config.MilliCPUs, Memory: config.Memory,
 	}
 	shards.Route(n.router)
-	shards.SplitAt(config.ShardSize)
 	shards.Register(n)
 	clusterpb.RegisterMembersServer(n, service{node: n})
 	opened.Store(n)

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"encoding/binary"
+	"maps"
 	"slices"
 
 	"github.com/p2pmr/p2pmr/dht/ring"
@@ -18,7 +19,7 @@ func voterCount(members int) int {
 	return min(members, 3)
 }
 
-// place returns, for each shard of a new cluster, all members in its order of preference. The first
+// place returns, for each shard of a new cluster, the first few members in its order of preference. The first
 // n should vote, and the very first should lead: it is the live one that leads the fewest so far.
 func place(r *ring.Ring, n int) [shard.Count][]string {
 	var orders [shard.Count][]string
@@ -40,32 +41,38 @@ func place(r *ring.Ring, n int) [shard.Count][]string {
 	return orders
 }
 
-// preference returns all members, a shard's n voters first. Each voter is the first in the ring's
+// preference returns a few members, a shard's n voters first. Each voter is the first in the ring's
 // order from a rack, and then a host, with the fewest so far. So no rack holds more than it must.
-func preference(r *ring.Ring, id shard.ID, n int) []string {
-	var rest, unfit []ring.Member
-	for m := range r.Order(binary.BigEndian.AppendUint64([]byte("shard"), uint64(id))) {
-		if m.Keeps() {
-			rest = append(rest, m)
-		} else {
-			unfit = append(unfit, m)
-		}
-	}
+func preference(r *ring.Ring, id shard.ID, n int) (order []string) {
+	picker := r.Picker(binary.BigEndian.AppendUint64([]byte("shard"), uint64(id)), ring.Member.Keeps)
 	racks, hosts := map[string]int{}, map[string]int{}
-	var order []string
-	for range n {
-		next := slices.MinFunc(rest, func(a, b ring.Member) int {
-			return cmp.Or(cmp.Compare(racks[a.Rack], racks[b.Rack]), cmp.Compare(hosts[a.Host], hosts[b.Host]))
-		})
-		racks[next.Rack]++
-		hosts[next.Host]++
-		order = append(order, next.ID)
-		rest = slices.DeleteFunc(rest, func(m ring.Member) bool { return m.ID == next.ID })
-	}
-	for _, m := range slices.Concat(rest, unfit) {
+	for len(order) < n {
+		m, _ := picker.Take(n*fewest(racks, r.Racks())+fewest(hosts, r.Hosts()), func(m *ring.Member) int { return n*racks[m.Rack] + hosts[m.Host] })
+		racks[m.Rack]++
+		hosts[m.Host]++
 		order = append(order, m.ID)
 	}
+	for len(order) < few {
+		m, ok := picker.Take(0, func(*ring.Member) int { return 0 })
+		if !ok {
+			break
+		}
+		order = append(order, m.ID)
+	}
+	for m := range picker.Unfit() {
+		if len(order) < few {
+			order = append(order, m.ID)
+		}
+	}
 	return order
+}
+
+// fewest returns the least count among so many places, of which counts has those that are not 0.
+func fewest(counts map[string]int, places int) int {
+	if len(counts) < places {
+		return 0
+	}
+	return slices.Min(slices.Collect(maps.Values(counts)))
 }
 
 // within reports whether every one of some is among all.

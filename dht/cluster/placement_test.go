@@ -58,7 +58,7 @@ func TestVotersAreSpreadAsWellAsAnyChoiceCouldBe(t *testing.T) {
 		want := []int{1, 2, 3, 3, 5, 5, 5, 5, 5, 5}[n-1]
 		r, best := rosterOf(ids...), bestSpread(nil, ids, want, letters)
 		for id := range shard.ID(shard.Count) {
-			if order := r.orders[id]; len(order) != n || !within(ids, order) {
+			if order := r.candidates(id); len(order) != n || !within(ids, order) {
 				t.Fatalf("shard %d orders %v as %v", id, ids, order)
 			}
 			if voters := r.voters(id); len(voters) != want || fullest(voters, letters) != best {
@@ -91,7 +91,7 @@ func TestPlacementIsGolden(t *testing.T) {
 	r := rosterOf("aa", "ab", "ac", "ba", "bb", "ca", "cb")
 	var got []string
 	for _, id := range []shard.ID{0, 1, 16} {
-		got = append(got, strings.Join(r.orders[id], " "))
+		got = append(got, strings.Join(r.candidates(id), " "))
 	}
 	if got, want := strings.Join(got, ", "), "ca bb aa cb ba ab ac, ba ca ac bb ab aa cb, aa ca ba ac cb ab bb"; got != want {
 		t.Errorf("the orders are %s, want %s", got, want)
@@ -102,7 +102,7 @@ func TestNeighboursGoRoundTheList(t *testing.T) {
 	r := rosterOf("aa", "bb", "cc")
 	for id, want := range map[string]string{"aa": "bbcc", "bb": "ccaa", "cc": "aabb", "bz": "ccaabb", "zz": "aabbcc"} {
 		got := ""
-		for _, m := range r.after(id) {
+		for m := range r.after(id) {
 			got += m.Id
 		}
 		if got != want {

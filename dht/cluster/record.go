@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -71,9 +72,14 @@ func loadRecord(dir Folder) (*clusterpb.Record, error) {
 
 const rejoin = "make it a new member that keeps its blocks with `p2pmr cluster rejoin --dir FOLDER --cluster TICKET`"
 
-func saveRecord(dir Folder, record *clusterpb.Record) error {
+// saveRecord writes a record whose list is l. That is most of it, and is encoded only once.
+func saveRecord(dir Folder, record *clusterpb.Record, l *listing) error {
+	record.Roster = nil
 	raw, err := proto.Marshal(record)
-	if err == nil {
+	record.Roster = l.Roster
+	list, listErr := l.encoded()
+	if err = errors.Join(err, listErr); err == nil {
+		raw = slices.Concat(raw, list, make([]byte, crc32.Size))[:len(raw)+len(list)]
 		err = dir.ReplaceRecord(binary.BigEndian.AppendUint32(raw, crc32.ChecksumIEEE(raw)))
 	}
 	if err != nil {

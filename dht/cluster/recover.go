@@ -115,10 +115,11 @@ func (c *Client) rebuild(ctx context.Context, list *clusterpb.Roster, mend func(
 	crash.At("recover.mended")
 	done := proto.CloneOf(list)
 	done.Epoch, done.Recovering = list.Epoch+1, false
-	if err := kv.Update(ctx, c, func(tx *kv.Txn) error { return putRoster(tx, done) }); err != nil {
+	stamp(list, done)
+	if err := replaceRoster(ctx, c, done); err != nil {
 		return nil, err
 	}
-	c.spread(ctx, done, survivors)
+	c.spread(ctx, list, done)
 	return s.lost, nil
 }
 

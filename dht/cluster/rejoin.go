@@ -59,7 +59,7 @@ func (c *Client) RejoinFolder(ctx context.Context, dir Folder) (listed string, e
 		listed = was
 	}
 	return listed, saveRecord(dir, &clusterpb.Record{
-		Format: recordFormat, Key: key, Ticket: c.Ticket().Encode(), Roster: r.Roster, Afresh: true,
+		Format: recordFormat, Key: key, Ticket: c.Ticket().Encode(), Afresh: true,
 		Listen: old.GetListen(), Advertise: old.GetAdvertise(), Rack: old.GetRack(),
-	})
+	}, r.listing)
 }

@@ -60,9 +60,9 @@ func (c *Client) seal(next peer.Ticket, members []string) (_ *clusterpb.Rotation
 }
 
 // admitBy has the host admit whom a list says, by their IDs or by its secret.
-func (c *Client) admitBy(list *clusterpb.Roster) {
+func (c *Client) admitBy(list *listing) {
 	r := list.GetRotation()
-	c.host.Know(peer.Circle{Members: ids(list.Members), Rotator: r.GetBy(), Removed: list.Removed})
+	c.host.Know(peer.Circle{Members: list.ids, Rotator: r.GetBy(), Removed: list.Removed})
 	if r.GetNumber() <= c.host.Ticket().Rotation {
 		return
 	}
@@ -110,16 +110,4 @@ func (n *Node) Published(t peer.Ticket) { n.published.Store(t.Rotation) }
 // rotation returns the last one that is done on this node.
 func (n *Node) rotation() uint64 {
 	return min(n.host.Ticket().Rotation, n.savedRotation.Load(), n.published.Load())
-}
-
-// proclaim has each voter of the root shard tell all members of a new secret. Whoever made it
-// may have crashed, and is refused by those that have not heard of it.
-func (n *Node) proclaim(old, list *clusterpb.Roster) {
-	if list.Rotation.GetNumber() == old.GetRotation().GetNumber() {
-		return
-	}
-	n.config.Log.Info("the ticket has been rotated; older tickets and tokens are refused", "rotation", list.Rotation.GetNumber())
-	if _, votes := n.root(); votes {
-		n.running.Go(func() { n.spread(n.ctx, list, ids(list.Members)) })
-	}
 }

@@ -16,10 +16,15 @@ type service struct {
 func (s service) Look(_ context.Context, request *clusterpb.LookRequest) (*clusterpb.View, error) {
 	n, view := s.node, &clusterpb.View{Rotation: s.node.rotation()}
 	if r := n.roster.Load(); r.GetEpoch() > request.Epoch {
-		view.Roster = r.Roster
+		if view.Roster = r.Roster; request.Changes {
+			view.Roster = r.since(edition{request.Generation, request.Epoch})
+		}
 	}
 	if request.Shards {
-		view.Replicas, view.Hints = shardMessages(n.shards.Shards()), shardMessages(n.router.Known())
+		view.Replicas = shardMessages(n.shards.Shards())
+	}
+	if request.Shards && !request.NoHints {
+		view.Hints = shardMessages(n.router.Known())
 	}
 	if request.UsedBytes && n.config.UsedBytes != nil {
 		view.UsedBytes = n.config.UsedBytes()
@@ -30,9 +35,10 @@ func (s service) Look(_ context.Context, request *clusterpb.LookRequest) (*clust
 	return view, nil
 }
 
-func (s service) Tell(_ context.Context, list *clusterpb.Roster) (*clusterpb.Done, error) {
-	s.node.adopt(list)
-	return &clusterpb.Done{}, nil
+func (s service) Pass(_ context.Context, changes *clusterpb.Roster) (*clusterpb.Edition, error) {
+	s.node.adopt(changes)
+	r := s.node.roster.Load()
+	return &clusterpb.Edition{Generation: r.GetGeneration(), Epoch: r.GetEpoch()}, nil
 }
 
 func (s service) Consult(_ context.Context, suspects *clusterpb.Suspects) (*clusterpb.Opinion, error) {

@@ -47,7 +47,7 @@ func (n *Node) Start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, loop := range []func(){n.keep, n.patrol, n.preside, n.steer} {
+	for _, loop := range []func(){n.keep, n.patrol, n.preside, n.steer, n.apportion} {
 		n.running.Go(loop)
 	}
 	return nil
@@ -64,10 +64,10 @@ func (n *Node) found(ctx context.Context) error {
 	}
 	crash.At("found.shards")
 	err := kv.Update(ctx, n, func(tx *kv.Txn) error {
-		if _, err := getRoster(tx); !errors.Is(err, errUnfounded) {
+		if _, err := getRoster(tx.Get, nil); !errors.Is(err, errUnfounded) {
 			return err
 		}
-		return putRoster(tx, n.roster.Load().Roster)
+		return putRoster(tx, n.roster.Load().Roster, 0)
 	})
 	if err != nil {
 		return err
@@ -80,7 +80,7 @@ func (n *Node) found(ctx context.Context) error {
 }
 
 func (n *Node) join(ctx context.Context) error {
-	if err := n.greet(ctx, slices.Concat(contacts(n.roster.Load().after(n.Self())), n.invitation())); err != nil {
+	if err := n.greet(ctx, slices.Concat(contacts(n.roster.Load().next(n.Self(), few, true)), n.invitation())); err != nil {
 		return err
 	}
 	for _, m := range n.roster.Load().Members {
@@ -115,8 +115,8 @@ func (n *Node) invitation() []peer.Contact {
 // resume makes the node known to a few others, which fills their routing tables and its own. Then
 // it corrects its entry in the list, whenever there is a majority for that.
 func (n *Node) resume() {
-	others := contacts(n.roster.Load().after(n.Self()))
-	_ = n.greet(n.ctx, slices.Concat(others[:min(len(others), ticketContacts)], n.invitation())) // it may be the first one up
+	others := contacts(n.roster.Load().next(n.Self(), ticketContacts, true))
+	_ = n.greet(n.ctx, slices.Concat(others, n.invitation())) // it may be the first one up
 	select {
 	case <-n.shards.Cleared(): // a copy of a folder must not put its address in the list
 	case <-n.ctx.Done():
@@ -129,7 +129,7 @@ func (n *Node) resume() {
 // entry returns what the list should say of this node. Its state is not its own to change.
 func (n *Node) entry(was *clusterpb.Member) *clusterpb.Member {
 	m := proto.CloneOf(n.self)
-	m.Dead, m.Leaving, m.AwayUntilNanos = was.GetDead(), was.GetLeaving(), was.GetAwayUntilNanos()
+	m.Dead, m.Leaving, m.AwayUntilNanos, m.Changed = was.GetDead(), was.GetLeaving(), was.GetAwayUntilNanos(), was.GetChanged()
 	return m
 }
 
@@ -147,8 +147,10 @@ func (n *Node) enroll(ctx context.Context) error {
 			return ErrRemoved
 		} else if err := n.checkCurrent(list); err != nil {
 			return err
+		} else if proto.Size(withoutSecrets(list)) > longestList {
+			return errFull
 		} else {
-			list.Members = slices.Insert(list.Members, at, n.self)
+			list.Members = slices.Insert(list.Members, at, n.entry(nil))
 		}
 		return nil
 	})
@@ -161,9 +163,10 @@ func (n *Node) save() error { return n.amend(func(*clusterpb.Record) {}) }
 func (n *Node) amend(change func(*clusterpb.Record)) error {
 	n.saving.Lock()
 	defer n.saving.Unlock()
-	n.record.Roster = n.roster.Load().Roster
+	r := n.roster.Load()
+	n.record.Roster = r.Roster
 	change(n.record)
-	err := saveRecord(n.config.Folder, n.record)
+	err := saveRecord(n.config.Folder, n.record, r.listing)
 	if err == nil {
 		n.savedRotation.Store(n.record.Roster.GetRotation().GetNumber())
 	}
@@ -178,19 +181,15 @@ func (n *Node) keep() {
 	n.saving.Unlock()
 	for {
 		applied := n.shards.Changed()
-		if entries, err := n.shards.Peek(kv.Only(rosterKey)); err == nil && len(entries) == 1 {
-			if list, err := decodeRoster(entries[0].Value); err == nil {
-				n.adopt(list)
-			}
-		}
+		n.peek()
 		r := n.roster.Load()
 		if slices.Contains(r.Removed, n.Self()) {
 			n.castOut(clusterpb.Outcast_OUTCAST_REMOVED)
 			return
 		}
-		if r.Roster != saved {
-			n.logChanges(saved, r.Roster)
-			n.proclaim(saved, r.Roster)
+		if n.shards.SplitAt(n.splitSize(r.Roster)); r.Roster != saved {
+			n.passOn(saved, r)
+			n.logChanges(saved, r)
 			if err := n.save(); err != nil {
 				n.fail(err)
 			}

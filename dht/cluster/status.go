@@ -87,7 +87,7 @@ func absent(nodes []string, views map[string]*clusterpb.View) []string {
 // survey returns the view of each member that answers.
 func (c *Client) survey(ctx context.Context, r *roster) map[string]*clusterpb.View {
 	return ask(ctx, ids(r.GetMembers()), func(ctx context.Context, id string) (*clusterpb.View, error) {
-		return c.look(ctx, id, &clusterpb.LookRequest{Shards: true, UsedBytes: true})
+		return c.look(ctx, id, &clusterpb.LookRequest{Shards: true, NoHints: true, UsedBytes: true})
 	})
 }
 

@@ -122,12 +122,21 @@ func (h *Host) chooseKey(v *view, limit int64) (at []byte, err error) {
 	return h.claim(middle, v.Layout.Range.Keys())
 }
 
+// claims starts the root shard's keys for the IDs that have been given out.
+const claims = "\x01s"
+
+// Splits counts, up to limit, the shards that splits have made. Only the root's leader finds any.
+func (h *Host) Splits(limit int) (int, error) {
+	entries, err := h.LedPage(kv.Prefix([]byte(claims)), limit)
+	return len(entries), err
+}
+
 // claim returns the first key from wanted on that may start a shard, or nil unless that is in owned. The
 // root shard records each ID that is given out, so two keys with one hash never both start a shard.
 func (h *Host) claim(wanted []byte, owned kv.Range) (at []byte, err error) {
 	err = kv.Update(h.ctx, h.router, func(tx *kv.Txn) error {
 		for at = wanted; ; at = kv.After(at) {
-			claim := binary.BigEndian.AppendUint64([]byte{0x01, 's'}, uint64(IDAt(at)))
+			claim := binary.BigEndian.AppendUint64([]byte(claims), uint64(IDAt(at)))
 			if _, taken, err := tx.Get(claim); err != nil || !taken {
 				tx.Put(claim, at)
 				return err

@@ -89,7 +89,16 @@ type Roster struct {
 	// Set from the start of a recovery to its end.
 	Recovering bool `protobuf:"varint,6,opt,name=recovering" json:"recovering,omitempty"`
 	// Absent while the cluster has its first secret.
-	Rotation      *Rotation `protobuf:"bytes,7,opt,name=rotation" json:"rotation,omitempty"`
+	Rotation *Rotation `protobuf:"bytes,7,opt,name=rotation" json:"rotation,omitempty"`
+	// Set while there are too few shards for so many members.
+	FewShards bool `protobuf:"varint,8,opt,name=few_shards,json=fewShards" json:"few_shards,omitempty"`
+	// If stamped_to is the epoch, each part that has changed after stamped_from says when it last did.
+	StampedFrom uint64 `protobuf:"varint,9,opt,name=stamped_from,json=stampedFrom" json:"stamped_from,omitempty"`
+	StampedTo   uint64 `protobuf:"varint,10,opt,name=stamped_to,json=stampedTo" json:"stamped_to,omitempty"`
+	// The epoch of each removal.
+	RemovedAt []uint64 `protobuf:"varint,11,rep,packed,name=removed_at,json=removedAt" json:"removed_at,omitempty"`
+	// If it is not 0, the members, removals and sealed secrets are only those of later epochs.
+	Since         uint64 `protobuf:"varint,12,opt,name=since" json:"since,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -173,6 +182,93 @@ func (x *Roster) GetRotation() *Rotation {
 	return nil
 }
 
+func (x *Roster) GetFewShards() bool {
+	if x != nil {
+		return x.FewShards
+	}
+	return false
+}
+
+func (x *Roster) GetStampedFrom() uint64 {
+	if x != nil {
+		return x.StampedFrom
+	}
+	return 0
+}
+
+func (x *Roster) GetStampedTo() uint64 {
+	if x != nil {
+		return x.StampedTo
+	}
+	return 0
+}
+
+func (x *Roster) GetRemovedAt() []uint64 {
+	if x != nil {
+		return x.RemovedAt
+	}
+	return nil
+}
+
+func (x *Roster) GetSince() uint64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
+}
+
+type Edition struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Generation    uint64                 `protobuf:"varint,1,opt,name=generation" json:"generation,omitempty"`
+	Epoch         uint64                 `protobuf:"varint,2,opt,name=epoch" json:"epoch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Edition) Reset() {
+	*x = Edition{}
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Edition) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Edition) ProtoMessage() {}
+
+func (x *Edition) ProtoReflect() protoreflect.Message {
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Edition.ProtoReflect.Descriptor instead.
+func (*Edition) Descriptor() ([]byte, []int) {
+	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Edition) GetGeneration() uint64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
+func (x *Edition) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
 // Rotation is the cluster's newest secret, in a form that only those it is meant for can read.
 type Rotation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -182,13 +278,14 @@ type Rotation struct {
 	Sealed map[string][]byte `protobuf:"bytes,2,rep,name=sealed" json:"sealed,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// That client.
 	By            string `protobuf:"bytes,3,opt,name=by" json:"by,omitempty"`
+	Changed       uint64 `protobuf:"varint,4,opt,name=changed" json:"changed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Rotation) Reset() {
 	*x = Rotation{}
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[1]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -200,7 +297,7 @@ func (x *Rotation) String() string {
 func (*Rotation) ProtoMessage() {}
 
 func (x *Rotation) ProtoReflect() protoreflect.Message {
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[1]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -213,7 +310,7 @@ func (x *Rotation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rotation.ProtoReflect.Descriptor instead.
 func (*Rotation) Descriptor() ([]byte, []int) {
-	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{1}
+	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Rotation) GetNumber() uint64 {
@@ -237,6 +334,13 @@ func (x *Rotation) GetBy() string {
 	return ""
 }
 
+func (x *Rotation) GetChanged() uint64 {
+	if x != nil {
+		return x.Changed
+	}
+	return 0
+}
+
 type Member struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Id     string                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
@@ -255,14 +359,15 @@ type Member struct {
 	// Set while it is being removed.
 	Leaving bool `protobuf:"varint,11,opt,name=leaving" json:"leaving,omitempty"`
 	// When its maintenance ends, in Unix time, or 0.
-	AwayUntilNanos int64 `protobuf:"varint,12,opt,name=away_until_nanos,json=awayUntilNanos" json:"away_until_nanos,omitempty"`
+	AwayUntilNanos int64  `protobuf:"varint,12,opt,name=away_until_nanos,json=awayUntilNanos" json:"away_until_nanos,omitempty"`
+	Changed        uint64 `protobuf:"varint,13,opt,name=changed" json:"changed,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[2]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -274,7 +379,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[2]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -287,7 +392,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{2}
+	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Member) GetId() string {
@@ -374,6 +479,13 @@ func (x *Member) GetAwayUntilNanos() int64 {
 	return 0
 }
 
+func (x *Member) GetChanged() uint64 {
+	if x != nil {
+		return x.Changed
+	}
+	return 0
+}
+
 type Settings struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	Replicas       uint32                 `protobuf:"varint,1,opt,name=replicas" json:"replicas,omitempty"`
@@ -386,7 +498,7 @@ type Settings struct {
 
 func (x *Settings) Reset() {
 	*x = Settings{}
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[3]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -398,7 +510,7 @@ func (x *Settings) String() string {
 func (*Settings) ProtoMessage() {}
 
 func (x *Settings) ProtoReflect() protoreflect.Message {
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[3]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -411,7 +523,7 @@ func (x *Settings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Settings.ProtoReflect.Descriptor instead.
 func (*Settings) Descriptor() ([]byte, []int) {
-	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{3}
+	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Settings) GetReplicas() uint32 {
@@ -447,15 +559,19 @@ type LookRequest struct {
 	// The epoch that the caller has.
 	Epoch uint64 `protobuf:"varint,1,opt,name=epoch" json:"epoch,omitempty"`
 	// Whether it wants those fields of the View.
-	Shards        bool `protobuf:"varint,2,opt,name=shards" json:"shards,omitempty"`
-	UsedBytes     bool `protobuf:"varint,3,opt,name=used_bytes,json=usedBytes" json:"used_bytes,omitempty"`
+	Shards    bool `protobuf:"varint,2,opt,name=shards" json:"shards,omitempty"`
+	UsedBytes bool `protobuf:"varint,3,opt,name=used_bytes,json=usedBytes" json:"used_bytes,omitempty"`
+	// Whether the changes since that epoch, of this generation, will do in place of the whole list.
+	Changes       bool   `protobuf:"varint,4,opt,name=changes" json:"changes,omitempty"`
+	Generation    uint64 `protobuf:"varint,5,opt,name=generation" json:"generation,omitempty"`
+	NoHints       bool   `protobuf:"varint,6,opt,name=no_hints,json=noHints" json:"no_hints,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LookRequest) Reset() {
 	*x = LookRequest{}
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[4]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -467,7 +583,7 @@ func (x *LookRequest) String() string {
 func (*LookRequest) ProtoMessage() {}
 
 func (x *LookRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[4]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -480,7 +596,7 @@ func (x *LookRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LookRequest.ProtoReflect.Descriptor instead.
 func (*LookRequest) Descriptor() ([]byte, []int) {
-	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{4}
+	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *LookRequest) GetEpoch() uint64 {
@@ -504,6 +620,27 @@ func (x *LookRequest) GetUsedBytes() bool {
 	return false
 }
 
+func (x *LookRequest) GetChanges() bool {
+	if x != nil {
+		return x.Changes
+	}
+	return false
+}
+
+func (x *LookRequest) GetGeneration() uint64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
+func (x *LookRequest) GetNoHints() bool {
+	if x != nil {
+		return x.NoHints
+	}
+	return false
+}
+
 // View is the cluster as one node sees it.
 type View struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -523,7 +660,7 @@ type View struct {
 
 func (x *View) Reset() {
 	*x = View{}
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[5]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -535,7 +672,7 @@ func (x *View) String() string {
 func (*View) ProtoMessage() {}
 
 func (x *View) ProtoReflect() protoreflect.Message {
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[5]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -548,7 +685,7 @@ func (x *View) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use View.ProtoReflect.Descriptor instead.
 func (*View) Descriptor() ([]byte, []int) {
-	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{5}
+	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *View) GetRoster() *Roster {
@@ -607,7 +744,7 @@ type Shard struct {
 
 func (x *Shard) Reset() {
 	*x = Shard{}
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[6]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -619,7 +756,7 @@ func (x *Shard) String() string {
 func (*Shard) ProtoMessage() {}
 
 func (x *Shard) ProtoReflect() protoreflect.Message {
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[6]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -632,7 +769,7 @@ func (x *Shard) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Shard.ProtoReflect.Descriptor instead.
 func (*Shard) Descriptor() ([]byte, []int) {
-	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{6}
+	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Shard) GetId() uint64 {
@@ -685,7 +822,7 @@ type Done struct {
 
 func (x *Done) Reset() {
 	*x = Done{}
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[7]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -697,7 +834,7 @@ func (x *Done) String() string {
 func (*Done) ProtoMessage() {}
 
 func (x *Done) ProtoReflect() protoreflect.Message {
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[7]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -710,7 +847,7 @@ func (x *Done) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Done.ProtoReflect.Descriptor instead.
 func (*Done) Descriptor() ([]byte, []int) {
-	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{7}
+	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{8}
 }
 
 type Suspects struct {
@@ -722,7 +859,7 @@ type Suspects struct {
 
 func (x *Suspects) Reset() {
 	*x = Suspects{}
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[8]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -734,7 +871,7 @@ func (x *Suspects) String() string {
 func (*Suspects) ProtoMessage() {}
 
 func (x *Suspects) ProtoReflect() protoreflect.Message {
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[8]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -747,7 +884,7 @@ func (x *Suspects) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Suspects.ProtoReflect.Descriptor instead.
 func (*Suspects) Descriptor() ([]byte, []int) {
-	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{8}
+	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Suspects) GetIds() []string {
@@ -768,7 +905,7 @@ type Opinion struct {
 
 func (x *Opinion) Reset() {
 	*x = Opinion{}
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[9]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -780,7 +917,7 @@ func (x *Opinion) String() string {
 func (*Opinion) ProtoMessage() {}
 
 func (x *Opinion) ProtoReflect() protoreflect.Message {
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[9]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -793,7 +930,7 @@ func (x *Opinion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Opinion.ProtoReflect.Descriptor instead.
 func (*Opinion) Descriptor() ([]byte, []int) {
-	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{9}
+	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Opinion) GetGone() []string {
@@ -819,7 +956,7 @@ type Logs struct {
 
 func (x *Logs) Reset() {
 	*x = Logs{}
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[10]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -831,7 +968,7 @@ func (x *Logs) String() string {
 func (*Logs) ProtoMessage() {}
 
 func (x *Logs) ProtoReflect() protoreflect.Message {
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[10]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -844,7 +981,7 @@ func (x *Logs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Logs.ProtoReflect.Descriptor instead.
 func (*Logs) Descriptor() ([]byte, []int) {
-	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{10}
+	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Logs) GetLogs() []*Log {
@@ -866,7 +1003,7 @@ type Log struct {
 
 func (x *Log) Reset() {
 	*x = Log{}
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[11]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -878,7 +1015,7 @@ func (x *Log) String() string {
 func (*Log) ProtoMessage() {}
 
 func (x *Log) ProtoReflect() protoreflect.Message {
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[11]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -891,7 +1028,7 @@ func (x *Log) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Log.ProtoReflect.Descriptor instead.
 func (*Log) Descriptor() ([]byte, []int) {
-	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{11}
+	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Log) GetShard() *Shard {
@@ -929,7 +1066,7 @@ type Work struct {
 
 func (x *Work) Reset() {
 	*x = Work{}
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[12]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -941,7 +1078,7 @@ func (x *Work) String() string {
 func (*Work) ProtoMessage() {}
 
 func (x *Work) ProtoReflect() protoreflect.Message {
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[12]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -954,7 +1091,7 @@ func (x *Work) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Work.ProtoReflect.Descriptor instead.
 func (*Work) Descriptor() ([]byte, []int) {
-	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{12}
+	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Work) GetDiscard() []uint64 {
@@ -1013,7 +1150,7 @@ type Record struct {
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[13]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1025,7 +1162,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[13]
+	mi := &file_dht_cluster_clusterpb_cluster_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1038,7 +1175,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{13}
+	return file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Record) GetFormat() uint32 {
@@ -1129,7 +1266,7 @@ var File_dht_cluster_clusterpb_cluster_proto protoreflect.FileDescriptor
 
 const file_dht_cluster_clusterpb_cluster_proto_rawDesc = "" +
 	"\n" +
-	"#dht/cluster/clusterpb/cluster.proto\x12\rp2pmr.cluster\"\x93\x02\n" +
+	"#dht/cluster/clusterpb/cluster.proto\x12\rp2pmr.cluster\"\xa9\x03\n" +
 	"\x06Roster\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12/\n" +
 	"\amembers\x18\x02 \x03(\v2\x15.p2pmr.cluster.MemberR\amembers\x123\n" +
@@ -1141,14 +1278,29 @@ const file_dht_cluster_clusterpb_cluster_proto_rawDesc = "" +
 	"\n" +
 	"recovering\x18\x06 \x01(\bR\n" +
 	"recovering\x123\n" +
-	"\brotation\x18\a \x01(\v2\x17.p2pmr.cluster.RotationR\brotation\"\xaa\x01\n" +
+	"\brotation\x18\a \x01(\v2\x17.p2pmr.cluster.RotationR\brotation\x12\x1d\n" +
+	"\n" +
+	"few_shards\x18\b \x01(\bR\tfewShards\x12!\n" +
+	"\fstamped_from\x18\t \x01(\x04R\vstampedFrom\x12\x1d\n" +
+	"\n" +
+	"stamped_to\x18\n" +
+	" \x01(\x04R\tstampedTo\x12\x1d\n" +
+	"\n" +
+	"removed_at\x18\v \x03(\x04R\tremovedAt\x12\x14\n" +
+	"\x05since\x18\f \x01(\x04R\x05since\"?\n" +
+	"\aEdition\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x01 \x01(\x04R\n" +
+	"generation\x12\x14\n" +
+	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\"\xc4\x01\n" +
 	"\bRotation\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12;\n" +
 	"\x06sealed\x18\x02 \x03(\v2#.p2pmr.cluster.Rotation.SealedEntryR\x06sealed\x12\x0e\n" +
-	"\x02by\x18\x03 \x01(\tR\x02by\x1a9\n" +
+	"\x02by\x18\x03 \x01(\tR\x02by\x12\x18\n" +
+	"\achanged\x18\x04 \x01(\x04R\achanged\x1a9\n" +
 	"\vSealedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"\xb3\x02\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"\xcd\x02\n" +
 	"\x06Member\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
@@ -1163,19 +1315,25 @@ const file_dht_cluster_clusterpb_cluster_proto_rawDesc = "" +
 	"\x06memory\x18\n" +
 	" \x01(\x03R\x06memory\x12\x18\n" +
 	"\aleaving\x18\v \x01(\bR\aleaving\x12(\n" +
-	"\x10away_until_nanos\x18\f \x01(\x03R\x0eawayUntilNanos\"\x92\x01\n" +
+	"\x10away_until_nanos\x18\f \x01(\x03R\x0eawayUntilNanos\x12\x18\n" +
+	"\achanged\x18\r \x01(\x04R\achanged\"\x92\x01\n" +
 	"\bSettings\x12\x1a\n" +
 	"\breplicas\x18\x01 \x01(\rR\breplicas\x12(\n" +
 	"\x10dead_after_nanos\x18\x02 \x01(\x03R\x0edeadAfterNanos\x12\x1f\n" +
 	"\vtrash_nanos\x18\x03 \x01(\x03R\n" +
 	"trashNanos\x12\x1f\n" +
 	"\vkeep_blocks\x18\x04 \x01(\bR\n" +
-	"keepBlocks\"Z\n" +
+	"keepBlocks\"\xaf\x01\n" +
 	"\vLookRequest\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x16\n" +
 	"\x06shards\x18\x02 \x01(\bR\x06shards\x12\x1d\n" +
 	"\n" +
-	"used_bytes\x18\x03 \x01(\bR\tusedBytes\"\xed\x01\n" +
+	"used_bytes\x18\x03 \x01(\bR\tusedBytes\x12\x18\n" +
+	"\achanges\x18\x04 \x01(\bR\achanges\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x05 \x01(\x04R\n" +
+	"generation\x12\x19\n" +
+	"\bno_hints\x18\x06 \x01(\bR\anoHints\"\xed\x01\n" +
 	"\x04View\x12-\n" +
 	"\x06roster\x18\x01 \x01(\v2\x15.p2pmr.cluster.RosterR\x06roster\x120\n" +
 	"\breplicas\x18\x02 \x03(\v2\x14.p2pmr.cluster.ShardR\breplicas\x12*\n" +
@@ -1228,10 +1386,10 @@ const file_dht_cluster_clusterpb_cluster_proto_rawDesc = "" +
 	"\n" +
 	"OUTCAST_NO\x10\x00\x12\x13\n" +
 	"\x0fOUTCAST_REMOVED\x10\x01\x12\x17\n" +
-	"\x13OUTCAST_LEFT_BEHIND\x10\x022\xd4\x02\n" +
+	"\x13OUTCAST_LEFT_BEHIND\x10\x022\xd7\x02\n" +
 	"\aMembers\x127\n" +
-	"\x04Look\x12\x1a.p2pmr.cluster.LookRequest\x1a\x13.p2pmr.cluster.View\x122\n" +
-	"\x04Tell\x12\x15.p2pmr.cluster.Roster\x1a\x13.p2pmr.cluster.Done\x12:\n" +
+	"\x04Look\x12\x1a.p2pmr.cluster.LookRequest\x1a\x13.p2pmr.cluster.View\x125\n" +
+	"\x04Pass\x12\x15.p2pmr.cluster.Roster\x1a\x16.p2pmr.cluster.Edition\x12:\n" +
 	"\aConsult\x12\x17.p2pmr.cluster.Suspects\x1a\x16.p2pmr.cluster.Opinion\x124\n" +
 	"\x06Expect\x12\x15.p2pmr.cluster.Roster\x1a\x13.p2pmr.cluster.Done\x125\n" +
 	"\tSurvivors\x12\x13.p2pmr.cluster.Done\x1a\x13.p2pmr.cluster.Logs\x123\n" +
@@ -1250,52 +1408,53 @@ func file_dht_cluster_clusterpb_cluster_proto_rawDescGZIP() []byte {
 }
 
 var file_dht_cluster_clusterpb_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_dht_cluster_clusterpb_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_dht_cluster_clusterpb_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_dht_cluster_clusterpb_cluster_proto_goTypes = []any{
 	(Outcast)(0),        // 0: p2pmr.cluster.Outcast
 	(*Roster)(nil),      // 1: p2pmr.cluster.Roster
-	(*Rotation)(nil),    // 2: p2pmr.cluster.Rotation
-	(*Member)(nil),      // 3: p2pmr.cluster.Member
-	(*Settings)(nil),    // 4: p2pmr.cluster.Settings
-	(*LookRequest)(nil), // 5: p2pmr.cluster.LookRequest
-	(*View)(nil),        // 6: p2pmr.cluster.View
-	(*Shard)(nil),       // 7: p2pmr.cluster.Shard
-	(*Done)(nil),        // 8: p2pmr.cluster.Done
-	(*Suspects)(nil),    // 9: p2pmr.cluster.Suspects
-	(*Opinion)(nil),     // 10: p2pmr.cluster.Opinion
-	(*Logs)(nil),        // 11: p2pmr.cluster.Logs
-	(*Log)(nil),         // 12: p2pmr.cluster.Log
-	(*Work)(nil),        // 13: p2pmr.cluster.Work
-	(*Record)(nil),      // 14: p2pmr.cluster.Record
-	nil,                 // 15: p2pmr.cluster.Rotation.SealedEntry
+	(*Edition)(nil),     // 2: p2pmr.cluster.Edition
+	(*Rotation)(nil),    // 3: p2pmr.cluster.Rotation
+	(*Member)(nil),      // 4: p2pmr.cluster.Member
+	(*Settings)(nil),    // 5: p2pmr.cluster.Settings
+	(*LookRequest)(nil), // 6: p2pmr.cluster.LookRequest
+	(*View)(nil),        // 7: p2pmr.cluster.View
+	(*Shard)(nil),       // 8: p2pmr.cluster.Shard
+	(*Done)(nil),        // 9: p2pmr.cluster.Done
+	(*Suspects)(nil),    // 10: p2pmr.cluster.Suspects
+	(*Opinion)(nil),     // 11: p2pmr.cluster.Opinion
+	(*Logs)(nil),        // 12: p2pmr.cluster.Logs
+	(*Log)(nil),         // 13: p2pmr.cluster.Log
+	(*Work)(nil),        // 14: p2pmr.cluster.Work
+	(*Record)(nil),      // 15: p2pmr.cluster.Record
+	nil,                 // 16: p2pmr.cluster.Rotation.SealedEntry
 }
 var file_dht_cluster_clusterpb_cluster_proto_depIdxs = []int32{
-	3,  // 0: p2pmr.cluster.Roster.members:type_name -> p2pmr.cluster.Member
-	4,  // 1: p2pmr.cluster.Roster.settings:type_name -> p2pmr.cluster.Settings
-	2,  // 2: p2pmr.cluster.Roster.rotation:type_name -> p2pmr.cluster.Rotation
-	15, // 3: p2pmr.cluster.Rotation.sealed:type_name -> p2pmr.cluster.Rotation.SealedEntry
+	4,  // 0: p2pmr.cluster.Roster.members:type_name -> p2pmr.cluster.Member
+	5,  // 1: p2pmr.cluster.Roster.settings:type_name -> p2pmr.cluster.Settings
+	3,  // 2: p2pmr.cluster.Roster.rotation:type_name -> p2pmr.cluster.Rotation
+	16, // 3: p2pmr.cluster.Rotation.sealed:type_name -> p2pmr.cluster.Rotation.SealedEntry
 	1,  // 4: p2pmr.cluster.View.roster:type_name -> p2pmr.cluster.Roster
-	7,  // 5: p2pmr.cluster.View.replicas:type_name -> p2pmr.cluster.Shard
-	7,  // 6: p2pmr.cluster.View.hints:type_name -> p2pmr.cluster.Shard
-	12, // 7: p2pmr.cluster.Logs.logs:type_name -> p2pmr.cluster.Log
-	7,  // 8: p2pmr.cluster.Log.shard:type_name -> p2pmr.cluster.Shard
-	7,  // 9: p2pmr.cluster.Work.revive:type_name -> p2pmr.cluster.Shard
-	7,  // 10: p2pmr.cluster.Work.recreate:type_name -> p2pmr.cluster.Shard
+	8,  // 5: p2pmr.cluster.View.replicas:type_name -> p2pmr.cluster.Shard
+	8,  // 6: p2pmr.cluster.View.hints:type_name -> p2pmr.cluster.Shard
+	13, // 7: p2pmr.cluster.Logs.logs:type_name -> p2pmr.cluster.Log
+	8,  // 8: p2pmr.cluster.Log.shard:type_name -> p2pmr.cluster.Shard
+	8,  // 9: p2pmr.cluster.Work.revive:type_name -> p2pmr.cluster.Shard
+	8,  // 10: p2pmr.cluster.Work.recreate:type_name -> p2pmr.cluster.Shard
 	1,  // 11: p2pmr.cluster.Record.roster:type_name -> p2pmr.cluster.Roster
 	1,  // 12: p2pmr.cluster.Record.expected:type_name -> p2pmr.cluster.Roster
 	0,  // 13: p2pmr.cluster.Record.outcast:type_name -> p2pmr.cluster.Outcast
-	5,  // 14: p2pmr.cluster.Members.Look:input_type -> p2pmr.cluster.LookRequest
-	1,  // 15: p2pmr.cluster.Members.Tell:input_type -> p2pmr.cluster.Roster
-	9,  // 16: p2pmr.cluster.Members.Consult:input_type -> p2pmr.cluster.Suspects
+	6,  // 14: p2pmr.cluster.Members.Look:input_type -> p2pmr.cluster.LookRequest
+	1,  // 15: p2pmr.cluster.Members.Pass:input_type -> p2pmr.cluster.Roster
+	10, // 16: p2pmr.cluster.Members.Consult:input_type -> p2pmr.cluster.Suspects
 	1,  // 17: p2pmr.cluster.Members.Expect:input_type -> p2pmr.cluster.Roster
-	8,  // 18: p2pmr.cluster.Members.Survivors:input_type -> p2pmr.cluster.Done
-	13, // 19: p2pmr.cluster.Members.Rebuild:input_type -> p2pmr.cluster.Work
-	6,  // 20: p2pmr.cluster.Members.Look:output_type -> p2pmr.cluster.View
-	8,  // 21: p2pmr.cluster.Members.Tell:output_type -> p2pmr.cluster.Done
-	10, // 22: p2pmr.cluster.Members.Consult:output_type -> p2pmr.cluster.Opinion
-	8,  // 23: p2pmr.cluster.Members.Expect:output_type -> p2pmr.cluster.Done
-	11, // 24: p2pmr.cluster.Members.Survivors:output_type -> p2pmr.cluster.Logs
-	8,  // 25: p2pmr.cluster.Members.Rebuild:output_type -> p2pmr.cluster.Done
+	9,  // 18: p2pmr.cluster.Members.Survivors:input_type -> p2pmr.cluster.Done
+	14, // 19: p2pmr.cluster.Members.Rebuild:input_type -> p2pmr.cluster.Work
+	7,  // 20: p2pmr.cluster.Members.Look:output_type -> p2pmr.cluster.View
+	2,  // 21: p2pmr.cluster.Members.Pass:output_type -> p2pmr.cluster.Edition
+	11, // 22: p2pmr.cluster.Members.Consult:output_type -> p2pmr.cluster.Opinion
+	9,  // 23: p2pmr.cluster.Members.Expect:output_type -> p2pmr.cluster.Done
+	12, // 24: p2pmr.cluster.Members.Survivors:output_type -> p2pmr.cluster.Logs
+	9,  // 25: p2pmr.cluster.Members.Rebuild:output_type -> p2pmr.cluster.Done
 	20, // [20:26] is the sub-list for method output_type
 	14, // [14:20] is the sub-list for method input_type
 	14, // [14:14] is the sub-list for extension type_name
@@ -1314,7 +1473,7 @@ func file_dht_cluster_clusterpb_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_dht_cluster_clusterpb_cluster_proto_rawDesc), len(file_dht_cluster_clusterpb_cluster_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -23,7 +23,7 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	Members_Look_FullMethodName      = "/p2pmr.cluster.Members/Look"
-	Members_Tell_FullMethodName      = "/p2pmr.cluster.Members/Tell"
+	Members_Pass_FullMethodName      = "/p2pmr.cluster.Members/Pass"
 	Members_Consult_FullMethodName   = "/p2pmr.cluster.Members/Consult"
 	Members_Expect_FullMethodName    = "/p2pmr.cluster.Members/Expect"
 	Members_Survivors_FullMethodName = "/p2pmr.cluster.Members/Survivors"
@@ -37,8 +37,9 @@ const (
 // Members is served by every node from its own memory, with or without a majority.
 type MembersClient interface {
 	Look(ctx context.Context, in *LookRequest, opts ...grpc.CallOption) (*View, error)
-	// Tell hands over a list that the root shard has committed.
-	Tell(ctx context.Context, in *Roster, opts ...grpc.CallOption) (*Done, error)
+	// Pass hands over a list that the root shard has committed, or its changes. The answer is what
+	// the node then has.
+	Pass(ctx context.Context, in *Roster, opts ...grpc.CallOption) (*Edition, error)
 	// Consult has a voter of the root shard watch some members, and asks what it has seen so far.
 	Consult(ctx context.Context, in *Suspects, opts ...grpc.CallOption) (*Opinion, error)
 	// The steps of a recovery. Expect hands over the first list of the next generation.
@@ -65,10 +66,10 @@ func (c *membersClient) Look(ctx context.Context, in *LookRequest, opts ...grpc.
 	return out, nil
 }
 
-func (c *membersClient) Tell(ctx context.Context, in *Roster, opts ...grpc.CallOption) (*Done, error) {
+func (c *membersClient) Pass(ctx context.Context, in *Roster, opts ...grpc.CallOption) (*Edition, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(Done)
-	err := c.cc.Invoke(ctx, Members_Tell_FullMethodName, in, out, cOpts...)
+	out := new(Edition)
+	err := c.cc.Invoke(ctx, Members_Pass_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -122,8 +123,9 @@ func (c *membersClient) Rebuild(ctx context.Context, in *Work, opts ...grpc.Call
 // Members is served by every node from its own memory, with or without a majority.
 type MembersServer interface {
 	Look(context.Context, *LookRequest) (*View, error)
-	// Tell hands over a list that the root shard has committed.
-	Tell(context.Context, *Roster) (*Done, error)
+	// Pass hands over a list that the root shard has committed, or its changes. The answer is what
+	// the node then has.
+	Pass(context.Context, *Roster) (*Edition, error)
 	// Consult has a voter of the root shard watch some members, and asks what it has seen so far.
 	Consult(context.Context, *Suspects) (*Opinion, error)
 	// The steps of a recovery. Expect hands over the first list of the next generation.
@@ -143,8 +145,8 @@ type UnimplementedMembersServer struct{}
 func (UnimplementedMembersServer) Look(context.Context, *LookRequest) (*View, error) {
 	return nil, status.Error(codes.Unimplemented, "method Look not implemented")
 }
-func (UnimplementedMembersServer) Tell(context.Context, *Roster) (*Done, error) {
-	return nil, status.Error(codes.Unimplemented, "method Tell not implemented")
+func (UnimplementedMembersServer) Pass(context.Context, *Roster) (*Edition, error) {
+	return nil, status.Error(codes.Unimplemented, "method Pass not implemented")
 }
 func (UnimplementedMembersServer) Consult(context.Context, *Suspects) (*Opinion, error) {
 	return nil, status.Error(codes.Unimplemented, "method Consult not implemented")
@@ -197,20 +199,20 @@ func _Members_Look_Handler(srv interface{}, ctx context.Context, dec func(interf
 	return interceptor(ctx, in, info, handler)
 }
 
-func _Members_Tell_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+func _Members_Pass_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(Roster)
 	if err := dec(in); err != nil {
 		return nil, err
 	}
 	if interceptor == nil {
-		return srv.(MembersServer).Tell(ctx, in)
+		return srv.(MembersServer).Pass(ctx, in)
 	}
 	info := &grpc.UnaryServerInfo{
 		Server:     srv,
-		FullMethod: Members_Tell_FullMethodName,
+		FullMethod: Members_Pass_FullMethodName,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(MembersServer).Tell(ctx, req.(*Roster))
+		return srv.(MembersServer).Pass(ctx, req.(*Roster))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -299,8 +301,8 @@ var Members_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _Members_Look_Handler,
 		},
 		{
-			MethodName: "Tell",
-			Handler:    _Members_Tell_Handler,
+			MethodName: "Pass",
+			Handler:    _Members_Pass_Handler,
 		},
 		{
 			MethodName: "Consult",

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// mutation is a fault put into the product, which some scenarios must find. Its paths are within the
+// checkout, whose files stay as they are.
+type mutation struct {
+	// run chooses the scenarios.
+	run   string
+	edits []edit
+}
+
+// mutations has them by name.
+var mutations = map[string]mutation{
+	"sync": {"Shards", []edit{{"dht/shard/journal/journal.go", "|syscall.O_DSYNC", "|syscall.O_DSYNC&0"}}},
+}
+
+// mutate fails unless each of the chosen mutations makes a seed fail that passes without it.
+func mutate(ctx context.Context, b builder, o options) error {
+	chosen, err := regexp.Compile("^(" + o.mutate + ")$")
+	if err != nil {
+		return err
+	}
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(mutations)), func(name string) bool { return !chosen.MatchString(name) })
+	if len(names) == 0 {
+		return fmt.Errorf("no mutation matches %q; there are %s", o.mutate, strings.Join(slices.Sorted(maps.Keys(mutations)), ", "))
+	}
+	sound, err := b.build(ctx, o.pkg, o.files, nil)
+	if err != nil {
+		return err
+	}
+	var missed error
+	for _, name := range names {
+		if err := catch(ctx, b, o, sound, name); err != nil {
+			missed = errors.Join(missed, fmt.Errorf("mutation %s: %w", name, err))
+		}
+	}
+	return missed
+}
+
+func catch(ctx context.Context, b builder, o options, sound, name string) error {
+	o.run, o.replay = mutations[name].run, 0
+	program, err := b.build(ctx, o.pkg, o.files, mutations[name].edits)
+	if err != nil {
+		return err
+	}
+	c, err := newCampaign(ctx, o, program)
+	if err != nil {
+		return err
+	}
+	control := c
+	control.program = sound
+	for r := range c.outcomes(ctx) {
+		if r.Failure != "" && !r.broken && control.runSeed(ctx, r.scenario, r.seed, o.gogc).Failure == "" {
+			why, _, _ := strings.Cut(r.Failure, "\n")
+			fmt.Printf("mutation %s is caught by %s with seed %d: %.200s\n", name, r.scenario, r.seed, why)
+			return nil
+		}
+	}
+	return fmt.Errorf("none of seeds %d to %d has caught it", o.first, o.last)
+}

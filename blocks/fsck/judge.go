@@ -3,6 +3,7 @@ package fsck
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/p2pmr/p2pmr/blocks/namespace"
@@ -39,18 +40,20 @@ type verdict struct {
 	lost, moving bool
 }
 
-// judge needs the reports of all members. A holder that is away for maintenance is taken to have its copy.
+// judge calls a block lost only on the word of all members. A holder that is away for maintenance is taken to have its copy.
 func judge(r *ring.Ring, b repair.Block) verdict {
 	plan := repair.Decide(r, b)
 	v := verdict{Block: Block{ID: b.ID.String(), Nodes: []string{}, State: Healthy}}
 	away, unheard, stray := 0, false, false
-	for _, m := range r.Members() {
-		said, asked := b.Reports[m.ID]
-		holder := slices.Contains(plan.Holders, m.ID)
+	for _, node := range slices.Sorted(maps.Keys(b.Reports)) {
+		said, holder := b.Reports[node], slices.Contains(plan.Holders, node)
+		m, member := r.Member(node)
 		switch {
+		case !member:
+			continue
 		case said.Silent && holder && m.State == ring.Maintenance:
 			away, unheard = away+1, true
-		case said.Silent || !asked:
+		case said.Silent:
 			unheard = unheard || m.State != ring.Dead
 		case said.Condition == store.Damaged:
 			v.Damaged = append(v.Damaged, m.ID)
@@ -61,7 +64,10 @@ func judge(r *ring.Ring, b repair.Block) verdict {
 	}
 	switch {
 	case len(v.Nodes) == 0:
-		v.State, v.lost = Missing, !unheard
+		v.State, v.lost = Missing, !unheard && !slices.ContainsFunc(r.Members(), func(m ring.Member) bool {
+			_, asked := b.Reports[m.ID]
+			return !asked && m.State != ring.Dead
+		})
 	case len(v.Nodes)+away < plan.Needed:
 		v.State = UnderReplicated
 	case stray || len(plan.Lacking) > 0:
@@ -93,15 +99,15 @@ func questions(blocks []*listed) []*repair.Block {
 	return q
 }
 
-// locate asks all members. A block that none has may have moved between two answers, or have been
-// deleted, so it is looked for once more and then looked up in its file.
+// locate asks the members near each block. One that none has may lie further off, have moved between
+// two answers, or have been deleted. So all members are asked for it, and then it is looked up in its file.
 func locate(ctx context.Context, cluster dht.Cluster, blocks []*listed, verify bool) error {
-	for range 2 {
+	for _, ask := range []func(repair.Survey, context.Context, []*repair.Block){repair.Survey.Near, repair.Survey.Everyone} {
 		survey := repair.Survey{Peers: cluster, Ring: cluster.Ring(), Verify: verify}
 		for _, b := range blocks {
 			b.Reports = nil
 		}
-		survey.Everyone(ctx, questions(blocks))
+		ask(survey, ctx, questions(blocks))
 		blocks = slices.DeleteFunc(slices.Clone(blocks), func(b *listed) bool { return judge(survey.Ring, b.Block).State != Missing })
 		if len(blocks) == 0 || ctx.Err() != nil {
 			return context.Cause(ctx)

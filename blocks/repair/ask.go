@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/p2pmr/p2pmr/blocks/place"
 	"github.com/p2pmr/p2pmr/blocks/repair/repairpb"
 	"github.com/p2pmr/p2pmr/blocks/store"
@@ -19,13 +21,15 @@ const (
 	// lookBatch and verifyBatch are how many blocks one question names. Each has its patience.
 	lookBatch, lookPatience     = 4096, 10 * time.Second
 	verifyBatch, verifyPatience = 32, 5 * time.Minute
+	// nodesAtOnce bounds the calls, and so the new connections, that are under way.
+	nodesAtOnce = 256
 )
 
 func service(peers dht.Peers, node string) repairpb.RepairClient {
 	return repairpb.NewRepairClient(peers.Conn(node))
 }
 
-// Survey asks about many blocks with few calls: each node gets its questions in batches, and all
+// Survey asks about many blocks with few calls: each node gets its questions in batches, and many
 // nodes are asked at once.
 type Survey struct {
 	Peers dht.Peers
@@ -44,8 +48,18 @@ func (s Survey) Holders(ctx context.Context, blocks []*Block) {
 
 // Everyone fills in the reports of all members. One that is dead counts as silent.
 func (s Survey) Everyone(ctx context.Context, blocks []*Block) {
+	s.among(ctx, blocks, func(*Block) []ring.Member { return s.Ring.Members() })
+}
+
+// Near is Everyone for the holders, and those near them in the ring's order.
+func (s Survey) Near(ctx context.Context, blocks []*Block) {
+	s.among(ctx, blocks, func(b *Block) []ring.Member { return place.Near(s.Ring, b.ID) })
+	s.Holders(ctx, blocks)
+}
+
+func (s Survey) among(ctx context.Context, blocks []*Block, members func(*Block) []ring.Member) {
 	s.ask(ctx, blocks, func(b *Block) (nodes []string) {
-		for _, m := range s.Ring.Members() {
+		for _, m := range members(b) {
 			if m.State == ring.Dead {
 				b.Reports[m.ID] = Report{Silent: true}
 			} else if _, asked := b.Reports[m.ID]; !asked {
@@ -72,18 +86,20 @@ func (s Survey) ask(ctx context.Context, blocks []*Block, whom func(*Block) []st
 		}
 	}
 	var mu sync.Mutex
-	var calls sync.WaitGroup
+	var calls errgroup.Group
+	calls.SetLimit(nodesAtOnce)
 	for node, about := range questions {
-		calls.Go(func() {
+		calls.Go(func() error {
 			reports := s.look(ctx, node, about)
 			mu.Lock()
 			defer mu.Unlock()
 			for i, b := range about {
 				b.Reports[node] = reports[i]
 			}
+			return nil
 		})
 	}
-	calls.Wait()
+	_ = calls.Wait() // none returns an error
 	return asked
 }
 
@@ -126,15 +142,25 @@ func Remaining(ctx context.Context, c dht.Cluster, node string) (blocks int64, s
 	return left.Blocks, left.Stuck, nil
 }
 
-// Nudge has the nodes that hold some blocks look at them soon. A sweep makes up for any that miss it.
+// Nudge has the nodes that may hold some blocks look at them soon. A sweep makes up for any that miss it.
 func Nudge(ctx context.Context, c dht.Cluster, blocks []place.BlockID) {
-	var nodes []string
-	for _, m := range c.Ring().Members() {
-		if m.State != ring.Dead && c.Reachable(m.ID) {
-			nodes = append(nodes, m.ID)
+	about := map[string][]place.BlockID{}
+	for _, id := range blocks {
+		for _, m := range place.Near(c.Ring(), id) {
+			if m.State != ring.Dead && c.Reachable(m.ID) {
+				about[m.ID] = append(about[m.ID], id)
+			}
 		}
 	}
-	for batch := range slices.Chunk(blocks, lookBatch) {
-		transfer.Nudge(ctx, c, nodes, batch...)
+	var calls errgroup.Group
+	calls.SetLimit(nodesAtOnce)
+	for node, blocks := range about {
+		calls.Go(func() error {
+			for batch := range slices.Chunk(blocks, lookBatch) {
+				transfer.Nudge(ctx, c, []string{node}, batch...)
+			}
+			return nil
+		})
 	}
+	_ = calls.Wait() // none returns an error
 }

@@ -104,6 +104,7 @@ func (n *Node) replan(ctx context.Context, survey Survey, items []*item) {
 	survey.Holders(ctx, blocks)
 	for _, it := range items {
 		it.plan = Decide(survey.Ring, it.Block)
+		n.noteBeyond(len(it.Reports) - it.seal.Replicas)
 	}
 }
 

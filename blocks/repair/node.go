@@ -28,8 +28,6 @@ const (
 	// fetchRate is how many bytes a second a node takes in: under half of a gigabit link, which
 	// leaves the rest to jobs. All nodes fetch at once, so a large cluster heals faster.
 	fetchRate = 48 << 20
-	// sweepEvery is how often all copies are seen to without a cause.
-	sweepEvery = time.Hour
 	// gather lets causes that come together be dealt with together.
 	gather = 200 * time.Millisecond
 	// A retry waits from leastRetry to mostRetry, longer each time.
@@ -47,6 +45,7 @@ type Node struct {
 	memory   *semaphore.Weighted
 	incoming atomic.Int64 // the length of the blocks being fetched
 	mending  atomic.Int64 // the blocks that mend has yet to get through
+	beyond   atomic.Int64 // the most nodes that a block has concerned beyond the replicas in its seal
 	dropping sync.Mutex
 
 	sweepSoon chan struct{}
@@ -74,52 +73,6 @@ func (n *Node) Run(ctx context.Context) {
 		loops.Go(func() { loop(ctx) })
 	}
 	loops.Wait()
-}
-
-// sweeps sees to all copies at the start, and begins again whenever the member list changes.
-func (n *Node) sweeps(ctx context.Context) {
-	for delay.For(ctx, gather) {
-		changed := n.cluster.Changed()
-		current, cancel := context.WithCancel(ctx)
-		var sweeping sync.WaitGroup
-		sweeping.Go(func() {
-			defer cancel()
-			n.sweep(current)
-			delay.For(current, leastRetry)
-			select {
-			case <-current.Done():
-			case <-n.sweepSoon:
-			case <-time.After(sweepEvery):
-			}
-		})
-		select {
-		case <-current.Done():
-		case <-changed:
-			n.trouble.clear()
-		}
-		cancel()
-		sweeping.Wait()
-	}
-}
-
-// sweep goes through the store once for each urgency, unless it all fits one page.
-func (n *Node) sweep(ctx context.Context) {
-	for limit := lastCopy; limit <= routine; limit++ {
-		first := true
-		for page, err := range n.pages() {
-			if ctx.Err() != nil {
-				return
-			} else if err != nil {
-				n.log.Warn("could not list the blocks to repair", "error", err)
-				return
-			}
-			if first && len(page) < pageSize {
-				limit = routine
-			}
-			first = false
-			n.mend(ctx, page, limit)
-		}
-	}
 }
 
 func (n *Node) pages() iter.Seq2[[]store.Held, error] {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -17,13 +18,13 @@ import (
 const maxRacers = 3
 
 // find returns a fetch whose first piece has come. ownErr is why this node's copy did not serve.
-// Before it gives up it asks everyone again, as members may have joined and copies moved.
+// Before it gives up it asks everyone, as members may have joined and copies moved.
 func (r *Reader) find(start, end int64, ownErr error) (*fetch, error) {
 	c := r.client
-	f, failed := r.race(start, end, c.patience)
+	f, failed := r.race(r.candidates(r.block.Replicas+place.Few), start, end, c.patience)
 	if f == nil && r.ctx.Err() == nil {
 		c.refresh(r.ctx)
-		f, failed = r.race(start, end, 2*c.patience)
+		f, failed = r.race(r.candidates(math.MaxInt), start, end, 2*c.patience)
 	}
 	if f != nil {
 		return f, nil
@@ -52,13 +53,13 @@ func verdict(failed problems) error {
 }
 
 // race asks the candidates in turn, the next as soon as one fails or is slow, until one serves.
-func (r *Reader) race(start, end int64, patience time.Duration) (*fetch, problems) {
+func (r *Reader) race(nodes []string, start, end int64, patience time.Duration) (*fetch, problems) {
 	type answer struct {
 		fetch *fetch
 		err   error
 	}
 	answers := make(chan answer, maxRacers)
-	nodes, failed := r.candidates(), problems{}
+	failed := problems{}
 	var racing []*fetch
 	for len(nodes)+len(racing) > 0 && r.ctx.Err() == nil {
 		if len(nodes) > 0 && len(racing) < maxRacers {
@@ -105,11 +106,17 @@ func (r *Reader) dismiss(racing []*fetch, winner int) {
 }
 
 // candidates returns the other nodes in the order to ask them: the holders, nearest first, then
-// the hint, then the rest. Those that seem unreachable, or have let this reader down, come last.
-func (r *Reader) candidates() []string {
+// the hint, then the rest of the first so many. Those that seem unreachable, or have let this reader
+// down, come last.
+func (r *Reader) candidates(most int) []string {
 	cluster := r.client.cluster
 	members := cluster.Ring()
-	order := slices.Collect(place.Order(members, r.block.ID))
+	var order []string
+	for node := range place.Order(members, r.block.ID) {
+		if order = append(order, node); len(order) == most {
+			break
+		}
+	}
 	nodes := slices.Clone(order[:max(0, min(r.block.Replicas, len(order)))])
 	if self, ok := members.Member(cluster.Self()); ok {
 		distance := func(node string) int {
@@ -122,6 +129,9 @@ func (r *Reader) candidates() []string {
 			return 2
 		}
 		slices.SortStableFunc(nodes, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
+	}
+	for _, m := range place.Near(members, r.block.ID) { // for one that is leaving
+		order = append(order, m.ID)
 	}
 	doubt := map[string]int{}
 	nodes = slices.DeleteFunc(slices.Concat(nodes, r.block.Hint, order), func(node string) bool {

@@ -179,7 +179,7 @@ func TestNearestHolderIsAskedFirst(t *testing.T) {
 	ask := func(v view, b Block) []string {
 		r := New(v, nil).Open(t.Context(), b)
 		defer r.Close()
-		return r.candidates()
+		return r.candidates(place.Few)
 	}
 	for i := range byte(20) {
 		b := Block{ID: place.BlockID{i}, Replicas: 5}

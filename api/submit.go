@@ -27,6 +27,7 @@ import (
 	"github.com/p2pmr/p2pmr/coordinator/servicepb"
 	"github.com/p2pmr/p2pmr/coordinator/worker"
 	"github.com/p2pmr/p2pmr/dht/crash"
+	"github.com/p2pmr/p2pmr/dht/ring"
 )
 
 const (
@@ -221,8 +222,12 @@ func (c *Client) send(ctx context.Context, job *Job, submission *servicepb.Submi
 	calls, cancel := context.WithCancel(ctx)
 	defer cancel()
 	id, answers := record.IDOf(submission.Status.Id), make(chan answer, maxSubmitTries)
-	nodes := slices.Collect(c.cluster.Ring().Order(id[:]))
-	nodes = nodes[:min(len(nodes), maxSubmitTries)]
+	var nodes []ring.Member
+	for m := range c.cluster.Ring().Order(id[:]) {
+		if nodes = append(nodes, m); len(nodes) == maxSubmitTries {
+			break
+		}
+	}
 	var last error
 	for asked, open := 0, 0; ctx.Err() == nil && (asked < len(nodes) || open > 0); {
 		if asked < len(nodes) {

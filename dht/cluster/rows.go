@@ -27,6 +27,9 @@ func (c *Client) Locate(ctx context.Context, key []byte) (shard.Info, error) {
 	return whileAdmitted(ctx, c, key, c.router.Locate)
 }
 
+// Likely returns a few nodes, of which one is likely to lead the shard of key.
+func (c *Client) Likely(key []byte) []string { return c.router.Likely(key) }
+
 // Split returns once a shard starts with the row of a head.
 func (c *Client) Split(ctx context.Context, head []byte) error {
 	return c.Explain(c.router.Split(ctx, head))

@@ -208,3 +208,11 @@ func (n *Node) LedPage(r kv.Range, limit int) ([]kv.Entry, error) {
 	page, err := n.Read(context.Background(), r, limit)
 	return page.Entries, err
 }
+
+// Likely returns all members, since any of them may answer for a key.
+func (c *Client) Likely([]byte) (nodes []string) {
+	for _, m := range c.Ring().Members() {
+		nodes = append(nodes, m.ID)
+	}
+	return nodes
+}

@@ -35,11 +35,13 @@ var ErrUnavailable = errors.New("this node has no contact with the primary of th
 type Member interface {
 	dht.Member
 	grpc.ServiceRegistrar
+	// Likely returns a few nodes, of which one is likely to lead the shard of key.
+	Likely(key []byte) []string
 }
 
 // Ensemble is one node's part in the service. It implements znode.Service.
 type Ensemble struct {
-	member dht.Member
+	member Member
 	log    *slog.Logger
 	office *office
 	wanted chan struct{}

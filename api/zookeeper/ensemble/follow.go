@@ -42,7 +42,7 @@ func (e *Ensemble) follow(ctx context.Context) {
 	}
 }
 
-// find asks every member for the primary until one knows. It returns "" once ctx has ended.
+// find asks those that may lead the head's shard for the primary, until one knows. It returns "" once ctx has ended.
 // A member that is frozen holds up no later question to the others.
 func (e *Ensemble) find(ctx context.Context) string {
 	var calls sync.WaitGroup
@@ -57,13 +57,13 @@ func (e *Ensemble) find(ctx context.Context) string {
 	})
 	var asked sync.Map
 	for pause := minPause; ; pause = min(2*pause, maxPause) {
-		for _, m := range e.member.Ring().Members() {
-			if _, busy := asked.LoadOrStore(m.ID, true); busy {
+		for _, node := range e.member.Likely(headKey()) {
+			if _, busy := asked.LoadOrStore(node, true); busy {
 				continue
 			}
 			calls.Go(func() {
-				defer asked.Delete(m.ID)
-				if head, err := pb.NewEnsembleClient(e.member.Conn(m.ID)).Find(ctx, &pb.Ask{}); err == nil {
+				defer asked.Delete(node)
+				if head, err := pb.NewEnsembleClient(e.member.Conn(node)).Find(ctx, &pb.Ask{}); err == nil {
 					select {
 					case found <- head.Primary:
 					default:

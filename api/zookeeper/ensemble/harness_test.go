@@ -12,7 +12,6 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/p2pmr/p2pmr/api/zookeeper/znode"
-	"github.com/p2pmr/p2pmr/dht"
 )
 
 type request = znode.Request
@@ -51,7 +50,7 @@ func start(t testing.TB, member Member) (e *Ensemble, stop func()) {
 }
 
 // unlisted is a node that calls others, and is never called.
-type unlisted struct{ dht.Member }
+type unlisted struct{ Member }
 
 func (unlisted) RegisterService(*grpc.ServiceDesc, any) {}
 

@@ -59,7 +59,7 @@ func New(services grpc.ServiceRegistrar, c host.Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{node: lead.Node{Cluster: c.Cluster, Files: c.Files, Log: c.Log}, host: h, jobs: map[record.ID]*seat{}, ended: map[servicepb.State]int64{}}
+	s := &Service{node: lead.Node{Cluster: c.Cluster, Files: c.Files, Log: c.Log, Queues: h.QueuesDigest}, host: h, jobs: map[record.ID]*seat{}, ended: map[servicepb.State]int64{}}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	servicepb.RegisterJobsServer(services, s)
 	return s, nil
@@ -121,6 +121,7 @@ func (s *Service) coordinate(id record.ID, queue string, priority int32, fresh *
 	place.leader, place.stop = lead.New(s.node, status), stop
 	go func() {
 		defer stop()
+		s.host.ReadQueues() // the job's own may have just been set
 		if place.leader.Run(ctx, fresh); ctx.Err() != nil {
 			ctx, cancel := context.WithTimeout(context.Background(), releaseWait)
 			defer cancel()

@@ -55,13 +55,12 @@ type Host struct {
 	stop     context.CancelFunc
 	tending  sync.WaitGroup
 
-	mu         sync.Mutex // also guards the state of each job
-	jobs       map[record.ID]*job
-	admit      *admit.Node
-	tenants    map[*admit.Task]tenant
-	queues     admit.Queues
-	queuesRead time.Time
-	outcomes   map[jobpb.Outcome]int64
+	mu       sync.Mutex // also guards the state of each job
+	jobs     map[record.ID]*job
+	admit    *admit.Node
+	tenants  map[*admit.Task]tenant
+	queues   queues
+	outcomes map[jobpb.Outcome]int64
 }
 
 // New registers a host's services. It must be closed.
@@ -83,7 +82,7 @@ func New(services grpc.ServiceRegistrar, c Config) (*Host, error) {
 // Start begins the loops that need the node to serve.
 func (h *Host) Start() {
 	h.every(shareEvery, h.review)
-	h.every(busyQueueCheck, h.checkQueues)
+	h.every(queueCheck, h.checkQueues)
 }
 
 // Close ends every task and worker, and empties the scratch folder.

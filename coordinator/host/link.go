@@ -19,10 +19,11 @@ import (
 
 // link is the stream from a job's coordinator.
 type link struct {
-	out   *outbox.Outbox[*servicepb.FromNode]
-	close context.CancelFunc
-	room  *admit.Task // set aside for a grant that has not come
-	lack  string      // as last sent
+	out    *outbox.Outbox[*servicepb.FromNode]
+	close  context.CancelFunc
+	room   *admit.Task // set aside for a grant that has not come
+	lack   string      // as last sent
+	queues uint64      // the digest that the coordinator has
 }
 
 // Work serves one coordinator of one job.
@@ -33,8 +34,8 @@ func (h *Host) Work(stream grpc.BidiStreamingServer[servicepb.ToNode, servicepb.
 	}
 	ctx, cancel := context.WithCancel(stream.Context())
 	defer cancel()
-	l := &link{out: outbox.New[*servicepb.FromNode](), close: cancel}
-	h.expect(record.IDOf(first.GetHello().GetId()))
+	l := &link{out: outbox.New[*servicepb.FromNode](), close: cancel, queues: first.GetHello().GetQueues()}
+	h.expect(l.queues)
 	j, err := h.link(first.GetHello(), l)
 	if err != nil {
 		return err
@@ -110,6 +111,8 @@ func (h *Host) receive(j *job, l *link, m *servicepb.ToNode) {
 	switch m := m.Kind.(type) {
 	case *servicepb.ToNode_Demand:
 		h.admit.Want(time.Now(), j.name, true)
+	case *servicepb.ToNode_Queues:
+		l.queues = m.Queues
 	case *servicepb.ToNode_Grant:
 		if l.room == nil {
 			return

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"context"
 	"time"
 
 	"github.com/p2pmr/p2pmr/coordinator/admit"
@@ -12,46 +11,12 @@ import (
 const (
 	// shareEvery is how often admission hears that time has passed.
 	shareEvery = 100 * time.Millisecond
-	// The queues are read this often while the node has jobs, and while it has none.
-	busyQueueCheck = time.Second
-	idleQueueCheck = 10 * time.Second
-	// queueWait bounds a read of the queues. Past it, the settings last read hold.
-	queueWait = 300 * time.Millisecond
 )
 
 // tenant is a task that has started, as admission sees it.
 type tenant struct {
 	evict func()
 	gone  chan struct{}
-}
-
-// Queue returns a queue's settings as of a moment ago.
-func (h *Host) Queue(name string) admit.Queue {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.queues.Get(name)
-}
-
-func (h *Host) readQueues(wait time.Duration) {
-	ctx, cancel := context.WithTimeout(h.ctx, wait)
-	defer cancel()
-	queues, err := record.Queues(ctx, h.Cluster)
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.queuesRead = time.Now(); err == nil {
-		h.queues = queues
-		h.admit.SetQueues(queues)
-	}
-}
-
-// expect reads the queues before a job comes to this node, as its own may have just been set.
-func (h *Host) expect(id record.ID) {
-	h.mu.Lock()
-	known := h.jobs[id] != nil
-	h.mu.Unlock()
-	if !known {
-		h.readQueues(queueWait)
-	}
 }
 
 // every calls step at intervals until the host closes.
@@ -66,15 +31,6 @@ func (h *Host) every(interval time.Duration, step func(time.Time)) {
 			}
 		}
 	})
-}
-
-func (h *Host) checkQueues(now time.Time) {
-	h.mu.Lock()
-	due := len(h.jobs) > 0 || now.Sub(h.queuesRead) > idleQueueCheck
-	h.mu.Unlock()
-	if due {
-		h.readQueues(busyQueueCheck)
-	}
 }
 
 // review acts on what time alone has changed, and tells the coordinators that get nothing why.

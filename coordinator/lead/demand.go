@@ -58,7 +58,7 @@ const fewNodes = 8
 func (c *Coordinator) widen() {
 	ls, members := &c.links, len(c.Cluster.Ring().Members())
 	if ls.announced = 0; c.tasks.Demand() == 0 {
-		ls.audience = 0
+		ls.audience, c.circle.crowded = 0, time.Time{}
 		return
 	}
 	if ls.audience = min(2*max(ls.audience, ls.told, fewNodes/2), members); ls.audience >= len(ls.open) {
@@ -102,11 +102,12 @@ func (c *Coordinator) reachOut(wanted int) {
 	for _, node := range near {
 		try(node)
 	}
-	for m := range members.Order(c.id[:]) {
+	for m := range c.around(c.width()) {
 		if try(m.ID); enough() {
 			return
 		}
 	}
+	c.crowd()
 }
 
 // tell has a node ask for a task once it has room, if there is one for it.

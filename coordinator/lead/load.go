@@ -43,6 +43,9 @@ func (c *Coordinator) load(fresh *servicepb.Definition) {
 		}
 		c.spec, c.plan, c.tasks, c.links.surveyed = d.Spec, d.Plan, sched.New(d.Plan, d.Spec, c.epoch, c.nearest), nil
 		c.survey()
+		if err := c.loadCircle(); err != nil {
+			return err
+		}
 		if fresh == nil {
 			c.journal.claims = plan.Claims{}
 			for batch, err := range record.Journal(c.ctx, c.Cluster, c.id) {

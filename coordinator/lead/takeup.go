@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"github.com/p2pmr/p2pmr/coordinator/jobpb"
+	"github.com/p2pmr/p2pmr/dht/ring"
 )
 
 // takeUpWait is how long a successor waits for a silent node.
 const takeUpWait = 1500 * time.Millisecond
 
-// takeUp is a successor's first round, in which it hears from every node before it starts any task.
-// Otherwise it would start again what has finished, but was not journaled.
+// takeUp is a successor's first round, in which it hears from every node that may have had a task before
+// it starts any. Otherwise it would start again what has finished, but was not journaled.
 type takeUp struct {
 	deadline time.Time
 	reports  []*jobpb.Report
@@ -20,9 +21,17 @@ type takeUp struct {
 
 func (c *Coordinator) beginTakeUp() {
 	c.takeUp = &takeUp{deadline: time.Now().Add(takeUpWait)}
-	for _, m := range c.Cluster.Ring().Members() {
-		if c.canRun(m) {
+	hear := func(m ring.Member) {
+		if c.canRun(m) && c.links.open[m.ID] == nil {
 			c.connect(m.ID)
+		}
+	}
+	for m := range c.around(2 * c.width()) { // members may have joined since
+		hear(m)
+	}
+	for _, node := range c.tasks.Holders() {
+		if m, ok := c.Cluster.Ring().Member(node); ok {
+			hear(m)
 		}
 	}
 }

@@ -81,7 +81,7 @@ func Release(ctx context.Context, store kv.Store, status *servicepb.Status) erro
 	return kv.Update(ctx, store, func(tx *kv.Txn) error {
 		lease, err := Hold(tx, id, epoch)
 		if err == nil {
-			put(tx, leases.Key(id[:]), &servicepb.Lease{Epoch: epoch + 1, Files: lease.Files, Queue: lease.Queue, Priority: lease.Priority})
+			put(tx, leases.Key(id[:]), &servicepb.Lease{Epoch: epoch + 1, Files: lease.Files, Queue: lease.Queue, Priority: lease.Priority, Circle: lease.Circle})
 			put(tx, statuses.Key(id[:]), parked)
 		}
 		return err

@@ -319,8 +319,10 @@ type Lease struct {
 	// The draft that holds the job's stored files, if it has any.
 	Files []byte `protobuf:"bytes,4,opt,name=files" json:"files,omitempty"`
 	// The job's, by which it gets its turn at a coordinator.
-	Queue         string `protobuf:"bytes,10,opt,name=queue" json:"queue,omitempty"`
-	Priority      int32  `protobuf:"varint,11,opt,name=priority" json:"priority,omitempty"`
+	Queue    string `protobuf:"bytes,10,opt,name=queue" json:"queue,omitempty"`
+	Priority int32  `protobuf:"varint,11,opt,name=priority" json:"priority,omitempty"`
+	// How many nodes in the job's order may have had its tasks, if that is more than at first.
+	Circle        int32 `protobuf:"varint,20,opt,name=circle" json:"circle,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -393,6 +395,13 @@ func (x *Lease) GetQueue() string {
 func (x *Lease) GetPriority() int32 {
 	if x != nil {
 		return x.Priority
+	}
+	return 0
+}
+
+func (x *Lease) GetCircle() int32 {
+	if x != nil {
+		return x.Circle
 	}
 	return 0
 }
@@ -743,7 +752,7 @@ const file_coordinator_servicepb_record_proto_rawDesc = "" +
 	"\afetched\x18\x18 \x01(\bR\afetched\x12\x18\n" +
 	"\asettled\x18\x19 \x01(\bR\asettled\x12\x1b\n" +
 	"\tlog_bytes\x18\x1a \x01(\x03R\blogBytes\x12!\n" +
-	"\flogs_dropped\x18\x1b \x01(\bR\vlogsDropped\"\x95\x01\n" +
+	"\flogs_dropped\x18\x1b \x01(\bR\vlogsDropped\"\xad\x01\n" +
 	"\x05Lease\x12\x16\n" +
 	"\x06holder\x18\x01 \x01(\tR\x06holder\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x16\n" +
@@ -751,7 +760,8 @@ const file_coordinator_servicepb_record_proto_rawDesc = "" +
 	"\x05files\x18\x04 \x01(\fR\x05files\x12\x14\n" +
 	"\x05queue\x18\n" +
 	" \x01(\tR\x05queue\x12\x1a\n" +
-	"\bpriority\x18\v \x01(\x05R\bpriority\"3\n" +
+	"\bpriority\x18\v \x01(\x05R\bpriority\x12\x16\n" +
+	"\x06circle\x18\x14 \x01(\x05R\x06circle\"3\n" +
 	"\x06Queues\x12)\n" +
 	"\x06queues\x18\x01 \x03(\v2\x11.p2pmr.jobs.QueueR\x06queues\"]\n" +
 	"\x05Queue\x12\x12\n" +

@@ -331,6 +331,7 @@ type ToNode struct {
 	//	*ToNode_Grant
 	//	*ToNode_Acknowledge
 	//	*ToNode_Cancel
+	//	*ToNode_Queues
 	Kind          isToNode_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -418,6 +419,15 @@ func (x *ToNode) GetCancel() *Attempts {
 	return nil
 }
 
+func (x *ToNode) GetQueues() uint64 {
+	if x != nil {
+		if x, ok := x.Kind.(*ToNode_Queues); ok {
+			return x.Queues
+		}
+	}
+	return 0
+}
+
 type isToNode_Kind interface {
 	isToNode_Kind()
 }
@@ -442,6 +452,11 @@ type ToNode_Cancel struct {
 	Cancel *Attempts `protobuf:"bytes,5,opt,name=cancel,oneof"`
 }
 
+type ToNode_Queues struct {
+	// As in Hello, when that changes.
+	Queues uint64 `protobuf:"varint,20,opt,name=queues,oneof"`
+}
+
 func (*ToNode_Hello) isToNode_Kind() {}
 
 func (*ToNode_Demand) isToNode_Kind() {}
@@ -452,11 +467,15 @@ func (*ToNode_Acknowledge) isToNode_Kind() {}
 
 func (*ToNode_Cancel) isToNode_Kind() {}
 
+func (*ToNode_Queues) isToNode_Kind() {}
+
 type Hello struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            []byte                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
-	Epoch         uint64                 `protobuf:"varint,2,opt,name=epoch" json:"epoch,omitempty"`
-	Spec          *jobpb.Spec            `protobuf:"bytes,3,opt,name=spec" json:"spec,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    []byte                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
+	Epoch uint64                 `protobuf:"varint,2,opt,name=epoch" json:"epoch,omitempty"`
+	Spec  *jobpb.Spec            `protobuf:"bytes,3,opt,name=spec" json:"spec,omitempty"`
+	// A digest of the queues as the coordinator last read them. A node that has others reads them too.
+	Queues        uint64 `protobuf:"varint,20,opt,name=queues" json:"queues,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -510,6 +529,13 @@ func (x *Hello) GetSpec() *jobpb.Spec {
 		return x.Spec
 	}
 	return nil
+}
+
+func (x *Hello) GetQueues() uint64 {
+	if x != nil {
+		return x.Queues
+	}
+	return 0
 }
 
 // Grant answers an ask.
@@ -826,18 +852,20 @@ const file_coordinator_servicepb_service_proto_rawDesc = "" +
 	"\n" +
 	"definition\x18\x02 \x01(\v2\x16.p2pmr.jobs.DefinitionR\n" +
 	"definition\x12\x14\n" +
-	"\x05files\x18\x03 \x01(\fR\x05files\"\xfd\x01\n" +
+	"\x05files\x18\x03 \x01(\fR\x05files\"\x97\x02\n" +
 	"\x06ToNode\x12)\n" +
 	"\x05hello\x18\x01 \x01(\v2\x11.p2pmr.jobs.HelloH\x00R\x05hello\x12+\n" +
 	"\x06demand\x18\x02 \x01(\v2\x11.p2pmr.jobs.EmptyH\x00R\x06demand\x12)\n" +
 	"\x05grant\x18\x03 \x01(\v2\x11.p2pmr.jobs.GrantH\x00R\x05grant\x128\n" +
 	"\vacknowledge\x18\x04 \x01(\v2\x14.p2pmr.jobs.AttemptsH\x00R\vacknowledge\x12.\n" +
-	"\x06cancel\x18\x05 \x01(\v2\x14.p2pmr.jobs.AttemptsH\x00R\x06cancelB\x06\n" +
-	"\x04kind\"R\n" +
+	"\x06cancel\x18\x05 \x01(\v2\x14.p2pmr.jobs.AttemptsH\x00R\x06cancel\x12\x18\n" +
+	"\x06queues\x18\x14 \x01(\x04H\x00R\x06queuesB\x06\n" +
+	"\x04kind\"j\n" +
 	"\x05Hello\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12#\n" +
-	"\x04spec\x18\x03 \x01(\v2\x0f.p2pmr.job.SpecR\x04spec\"R\n" +
+	"\x04spec\x18\x03 \x01(\v2\x0f.p2pmr.job.SpecR\x04spec\x12\x16\n" +
+	"\x06queues\x18\x14 \x01(\x04R\x06queues\"R\n" +
 	"\x05Grant\x125\n" +
 	"\n" +
 	"assignment\x18\x01 \x01(\v2\x15.p2pmr.job.AssignmentR\n" +
@@ -958,6 +986,7 @@ func file_coordinator_servicepb_service_proto_init() {
 		(*ToNode_Grant)(nil),
 		(*ToNode_Acknowledge)(nil),
 		(*ToNode_Cancel)(nil),
+		(*ToNode_Queues)(nil),
 	}
 	file_coordinator_servicepb_service_proto_msgTypes[10].OneofWrappers = []any{
 		(*FromNode_Sync)(nil),

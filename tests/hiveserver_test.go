@@ -31,6 +31,17 @@ func TestHiveServer(t *testing.T) {
 	}
 	checkHiveKeepsOffTheDisk(t, c, old, session)
 	checkHiveCancels(t, c, old, session)
+	for _, statement := range []string{
+		"CREATE TABLE cells (k string, v string) STORED BY 'org.apache.hadoop.hive.hbase.HBaseStorageHandler' WITH SERDEPROPERTIES ('hbase.columns.mapping' = ':key,f:v')",
+		"INSERT INTO cells VALUES ('a', 'by Hive')",
+	} {
+		if _, problem := askHive(t, old, "ExecuteStatement", thriftrpc.Struct{1: session, 2: statement}, 2); problem != "" {
+			t.Errorf("%s gave %s", statement, problem)
+		}
+	}
+	if row := c.must("table", "-e", "get 'cells', 'a'"); !strings.Contains(row, "value=by Hive") {
+		t.Errorf("the HBase table has %s", row)
+	}
 	c.must("cluster", "ticket", "--rotate")
 	eventually(t, "the old connection to end", func() bool {
 		_, err := thriftrpc.Ask(t.Context(), old, "GetInfo", thriftrpc.Struct{})

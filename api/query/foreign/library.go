@@ -212,8 +212,8 @@ func (l *Library) Load(ctx context.Context, where site.Site, path string, beside
 	platforms, main := []string{worker.Platform}, ""
 	if !gobuild.IsSource(info) {
 		platforms, main, beside = nil, filepath.Base(path), append(slices.Clip(beside), path)
-	} else if cluster, ok := where.(interface{ Platforms() []string }); ok {
-		platforms = slices.Compact(slices.Sorted(slices.Values(append(platforms, cluster.Platforms()...))))
+	} else {
+		platforms = slices.Compact(slices.Sorted(slices.Values(append(platforms, where.Platforms()...))))
 	}
 	m := &Module{}
 	m.Program, err = l.gather(func(dir string) (err error) {

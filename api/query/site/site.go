@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/p2pmr/p2pmr/api/hbase/model"
 	"github.com/p2pmr/p2pmr/blocks/fsys"
 )
 
@@ -19,6 +20,9 @@ type Site interface {
 	Warehouse() string
 	// Slots is how many tasks of that memory can run at once.
 	Slots(memory int64) int
+	// Tables is a cluster's HBase tables, and Platforms those of its nodes. One machine has nil for both.
+	Tables() model.Tables
+	Platforms() []string
 
 	// Run runs a job to its end, and kills it if ctx ends. The caller closes what it has staged.
 	Run(ctx context.Context, job Job) (Outcome, error)

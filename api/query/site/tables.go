@@ -8,8 +8,8 @@ import (
 
 // Tables returns the HBase tables of a site, if it is a cluster.
 func Tables(s Site) (model.Tables, error) {
-	if cluster, ok := s.(interface{ Tables() model.Tables }); ok {
-		return cluster.Tables(), nil
+	if tables := s.Tables(); tables != nil {
+		return tables, nil
 	}
 	return nil, errors.New("only a cluster has HBase tables; start one with `p2pmr cluster up`, and run the statement there")
 }

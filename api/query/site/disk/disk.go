@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/p2pmr/p2pmr/api/hbase/model"
 	"github.com/p2pmr/p2pmr/api/query/site"
 	"github.com/p2pmr/p2pmr/blocks/fsys"
 	"github.com/p2pmr/p2pmr/coordinator/local"
@@ -42,6 +43,12 @@ func (s *Site) Warehouse() string { return s.Folder }
 func (s *Site) Slots(memory int64) int {
 	return max(1, worker.Machine().Slots(worker.Resources{MilliCPUs: 1000, Memory: memory}))
 }
+
+// Tables implements site.Site.
+func (*Site) Tables() model.Tables { return nil }
+
+// Platforms implements site.Site.
+func (*Site) Platforms() []string { return nil }
 
 // Resolve implements site.Site.
 func (s *Site) Resolve(path string, _ bool) (string, error) {

@@ -9,6 +9,7 @@ import (
 	"iter"
 	"path"
 	"strings"
+	"sync"
 
 	"github.com/p2pmr/p2pmr/blocks/client"
 	"github.com/p2pmr/p2pmr/blocks/fsys"
@@ -75,7 +76,7 @@ func (f *Files) Tree(ctx context.Context, top FileInfo) iter.Seq2[FileInfo, erro
 func (f *Files) Glob(ctx context.Context, patterns ...string) ([]FileInfo, error) {
 	var all []FileInfo
 	for _, pattern := range patterns {
-		seen := globbed{f.client, f, map[string]FileInfo{}}
+		seen := &globbed{FS: f.client, files: f}
 		found, err := fsys.Glob(ctx, seen, pattern)
 		if _, none := errors.AsType[*fs.PathError](err); none {
 			if strings.ContainsAny(pattern, "*?[{") {
@@ -86,7 +87,8 @@ func (f *Files) Glob(ctx context.Context, patterns ...string) ([]FileInfo, error
 			return nil, err
 		}
 		for _, info := range found {
-			all = append(all, seen.infos[info.Path])
+			full, _ := seen.infos.Load(info.Path)
+			all = append(all, full.(FileInfo))
 		}
 	}
 	return all, nil
@@ -96,26 +98,27 @@ func (f *Files) Glob(ctx context.Context, patterns ...string) ([]FileInfo, error
 type globbed struct {
 	fsys.FS
 	files *Files
-	infos map[string]FileInfo
+	infos sync.Map // of FileInfo, by path
 }
 
-func (g globbed) Stat(ctx context.Context, path string) (fsys.Info, error) {
+func (g *globbed) Stat(ctx context.Context, path string) (fsys.Info, error) {
 	info, err := g.files.Stat(ctx, path)
-	g.infos[info.Path] = info
+	g.infos.Store(info.Path, info)
 	return info.Info, err
 }
 
-func (g globbed) List(ctx context.Context, path string) ([]fsys.Info, error) {
-	dir, known := g.infos[path]
+func (g *globbed) List(ctx context.Context, path string) ([]fsys.Info, error) {
+	dir, known := g.infos.Load(path)
 	if !known { // a glob lists nothing else without having seen it
 		dir = FileInfo{Info: fsys.Info{Path: "/", Dir: true}}
 	}
 	var infos []fsys.Info
-	for info, err := range g.files.List(ctx, dir, "") {
+	for info, err := range g.files.List(ctx, dir.(FileInfo), "") {
 		if err != nil {
 			return nil, err
 		}
-		g.infos[info.Path], infos = info, append(infos, info.Info)
+		g.infos.Store(info.Path, info)
+		infos = append(infos, info.Info)
 	}
 	return infos, nil
 }
@@ -140,19 +143,25 @@ func (f *Files) Move(ctx context.Context, sources []FileInfo, target string) err
 	if err != nil {
 		return err
 	}
+	var moves [][2]string
+	var stays error
 	for _, source := range sources {
 		to := target
 		if inside {
 			to = path.Join(target, path.Base(source.Path))
 		}
 		if to != "" && namespace.Clean(to) == source.Path {
-			return namespace.Refuse(fs.ErrInvalid, "%s would stay where it is; name another target", source.Path)
+			stays = namespace.Refuse(fs.ErrInvalid, "%s would stay where it is; name another target", source.Path)
+			break
 		}
-		if err := f.Rename(ctx, source.Path, to); err != nil {
-			return fmt.Errorf("cannot move %s: %w", source.Path, err)
+		moves = append(moves, [2]string{source.Path, to})
+	}
+	for i, err := range f.RenameEach(ctx, moves) {
+		if err != nil {
+			return fmt.Errorf("cannot move %s: %w", moves[i][0], err)
 		}
 	}
-	return nil
+	return stays
 }
 
 // receives reports whether sources go inside target, as they do if it is a folder or must be one.

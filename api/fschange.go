@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"iter"
 	"path"
 	"slices"
 	"time"
@@ -142,18 +143,57 @@ func (f *Files) nudge(ctx context.Context, path string) {
 	}
 }
 
-// AlterTree is Alter for a path and all that is below it, one at a time. It passes over the top
-// folder, which has no attributes, and whatever is removed meanwhile.
+// AlterTree is Alter for a path and all that is below it, and not in one step. It passes over the
+// top folder, which has no attributes, and whatever is removed meanwhile.
 func (f *Files) AlterTree(ctx context.Context, top FileInfo, to Attributes) error {
-	return forEach(ctx, f.Tree(ctx, top), func(ctx context.Context, info FileInfo) error {
-		if info.Path == "/" {
+	failed := func(path string, err error) bool {
+		return err != nil && path != "/" && (!errors.Is(err, fs.ErrNotExist) || path == top.Path)
+	}
+	if to.Replicas != 0 { // each file has its holders to tell
+		return forEach(ctx, f.Tree(ctx, top), func(ctx context.Context, info FileInfo) error {
+			if err := f.Alter(ctx, info.Path, to); failed(info.Path, err) {
+				return err
+			}
 			return nil
+		})
+	}
+	return forEach(ctx, runs(f.Tree(ctx, top)), func(ctx context.Context, paths []string) error {
+		changes := make([]namespace.Change, len(paths))
+		for i, path := range paths {
+			changes[i] = namespace.Altering(path, to)
 		}
-		if err := f.Alter(ctx, info.Path, to); !errors.Is(err, fs.ErrNotExist) || info.Path == top.Path {
-			return err
+		for i, err := range f.client.Tree.Apply(ctx, changes) {
+			if failed(paths[i], err) {
+				return err
+			}
 		}
 		return nil
 	})
+}
+
+// runs cuts a walk into runs of paths that are in one folder. A folder has a run of its own, since
+// changing it upsets every transaction below it.
+func runs(walk iter.Seq2[FileInfo, error]) iter.Seq2[[]string, error] {
+	const most = 500
+	return func(yield func([]string, error) bool) {
+		var run []string
+		for info, err := range walk {
+			if len(run) > 0 && (err != nil || len(run) == most || path.Dir(run[0]) != path.Dir(info.Path)) {
+				if !yield(run, nil) {
+					return
+				}
+				run = nil
+			}
+			if err == nil && !info.Dir {
+				run = append(run, info.Path)
+			} else if !yield([]string{info.Path}, err) {
+				return
+			}
+		}
+		if len(run) > 0 {
+			yield(run, nil)
+		}
+	}
 }
 
 // SetReplicas changes how many copies a file's blocks have. It has no effect on a folder.

@@ -60,6 +60,8 @@ func (f *Files) GetMerged(ctx context.Context, sources []FileInfo, target, after
 	}
 	return d.swapIn(merged, target, func(hidden string) error {
 		return writeLocal(hidden, target, 0o666, func(w *os.File) error {
+			const held = 1000
+			var some []FileInfo
 			for _, source := range sources {
 				files := each([]FileInfo{source})
 				if source.Dir {
@@ -67,14 +69,17 @@ func (f *Files) GetMerged(ctx context.Context, sources []FileInfo, target, after
 				}
 				for file, err := range files {
 					if err == nil && !file.Dir {
-						err = f.Join(ctx, w, []FileInfo{file}, after)
+						some = append(some, file)
+					}
+					if err == nil && len(some) == held {
+						err, some = f.Join(ctx, w, some, after), some[:0]
 					}
 					if err != nil {
 						return err
 					}
 				}
 			}
-			return nil
+			return f.Join(ctx, w, some, after)
 		})
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"math"
 
 	"github.com/p2pmr/p2pmr/blocks/format"
 	"github.com/p2pmr/p2pmr/blocks/format/seqfile"
@@ -27,8 +28,7 @@ func (f *Files) CopyRange(ctx context.Context, w io.Writer, info FileInfo, offse
 
 // Join writes files to w, each followed by after.
 func (f *Files) Join(ctx context.Context, w io.Writer, files []FileInfo, after string) error {
-	for _, file := range files {
-		err := f.Copy(ctx, w, file)
+	for _, err := range f.CopyEach(ctx, w, files, 0, math.MaxInt64) {
 		if err == nil && after != "" {
 			_, err = io.WriteString(w, after)
 		}

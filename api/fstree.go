@@ -33,10 +33,8 @@ func (t clusterTree) Put(ctx context.Context, file fsys.Info, from io.Reader) er
 	if err := copyAll(w, from, file.Size); err != nil {
 		return err
 	}
-	if err := w.Commit(); err != nil || file.Modified.IsZero() {
-		return err
-	}
-	return t.files.SetTimes(ctx, file.Path, file.Modified, time.Time{})
+	w.modified = file.Modified
+	return w.Commit()
 }
 
 func (t clusterTree) Mkdir(ctx context.Context, dir string) error { return t.files.Mkdir(ctx, dir) }

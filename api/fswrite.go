@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/p2pmr/p2pmr/blocks/client"
 	"github.com/p2pmr/p2pmr/blocks/namespace"
@@ -63,6 +64,7 @@ type FileWriter struct {
 	overwrite bool
 	draft     *client.Draft
 	data      *client.Writer
+	modified  time.Time
 }
 
 // Create starts a file. The caller defers Abort, writes, and calls Commit.
@@ -85,7 +87,7 @@ func (f *Files) create(ctx context.Context, path string, options WriteOptions, c
 	}
 	draft, storage := f.client.LazyDraft(), options.storage()
 	storage.Alone = true
-	return &FileWriter{ctx, f, namespace.Clean(path), options.Overwrite, draft, draft.Write(ctx, storage)}, nil
+	return &FileWriter{ctx, f, namespace.Clean(path), options.Overwrite, draft, draft.Write(ctx, storage), time.Time{}}, nil
 }
 
 // checkFree refuses, before its bytes are sent, a file that could not get its name as things stand.
@@ -115,7 +117,7 @@ func (w *FileWriter) Commit() error {
 	}
 	crash.At("write.before-name")
 	defer crash.At("write.after-name")
-	return w.files.client.Tree.Create(w.ctx, path.Dir(w.path), []namespace.Item{{Name: path.Base(w.path), Ref: file.Ref}}, w.overwrite)
+	return w.files.client.Tree.Create(w.ctx, path.Dir(w.path), []namespace.Item{{Name: path.Base(w.path), Ref: file.Ref, Modified: w.modified}}, w.overwrite)
 }
 
 // Abort drops the file, unless it was committed.

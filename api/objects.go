@@ -134,3 +134,19 @@ func (j *Job) checkObjects() (err error) {
 	}
 	return nil
 }
+
+// RemoveEach is Remove for each path in turn. It ranges over their indexes and outcomes.
+func (o Objects) RemoveEach(ctx context.Context, paths []string, options RemoveOptions) iter.Seq2[int, error] {
+	return func(yield func(int, error) bool) {
+		for i, path := range paths {
+			if !yield(i, o.Remove(ctx, path, options)) {
+				return
+			}
+		}
+	}
+}
+
+// CopyEach is Files.CopyEach for objects.
+func (o Objects) CopyEach(ctx context.Context, w io.Writer, files []FileInfo, offset, length int64) iter.Seq2[int, error] {
+	return copyEach(ctx, w, files, offset, length, o.CopyRange)
+}

@@ -40,23 +40,15 @@ func Glob(ctx context.Context, files FS, pattern string) ([]Info, error) {
 	}
 	parts := strings.FieldsFunc(below, func(r rune) bool { return r == '/' })
 	for i, part := range parts {
-		var next []Info
-		for _, dir := range found {
-			if !dir.Dir {
-				continue
-			}
-			var matches []Info
-			if part == "**" && i < len(parts)-1 {
-				matches, err = folders(ctx, files, dir)
-			} else {
-				matches, err = match(ctx, files, dir.Path, part)
-			}
-			if err != nil {
-				return nil, fmt.Errorf("expand %s: %w", pattern, err)
-			}
-			next = append(next, matches...)
+		found = slices.DeleteFunc(found, func(e Info) bool { return !e.Dir })
+		if part == "**" && i < len(parts)-1 {
+			found, err = folders(ctx, files, found)
+		} else {
+			found, err = gather(found, func(dir Info) ([]Info, error) { return match(ctx, files, dir.Path, part) })
 		}
-		found = next
+		if err != nil {
+			return nil, fmt.Errorf("expand %s: %w", pattern, err)
+		}
 	}
 	if len(found) == 0 {
 		return nil, &fs.PathError{Op: "glob", Path: pattern, Err: fs.ErrNotExist}
@@ -64,17 +56,27 @@ func Glob(ctx context.Context, files FS, pattern string) ([]Info, error) {
 	return outermost(found), nil
 }
 
-// folders returns dir and every folder below it.
-func folders(ctx context.Context, files FS, dir Info) ([]Info, error) {
-	found := []Info{dir}
-	for i := 0; i < len(found); i++ {
-		entries, err := files.List(ctx, found[i].Path)
-		if err := cmp.Or(err, ctx.Err()); err != nil {
+// gather joins what find gives for each folder.
+func gather(dirs []Info, find func(Info) ([]Info, error)) (all []Info, _ error) {
+	for found, err := range Ahead(dirs, find) {
+		if err != nil {
 			return nil, err
 		}
-		found = append(found, slices.DeleteFunc(entries, func(e Info) bool { return !e.Dir })...)
+		all = append(all, found...)
 	}
-	return found, nil
+	return all, nil
+}
+
+// folders returns dirs and every folder below them.
+func folders(ctx context.Context, files FS, dirs []Info) (all []Info, err error) {
+	for len(dirs) > 0 && err == nil {
+		all = append(all, dirs...)
+		dirs, err = gather(dirs, func(dir Info) ([]Info, error) {
+			entries, err := files.List(ctx, dir.Path)
+			return slices.DeleteFunc(entries, func(e Info) bool { return !e.Dir }), cmp.Or(err, ctx.Err())
+		})
+	}
+	return all, err
 }
 
 // outermost sorts entries as a walk would meet them, and drops those that an earlier one covers.

@@ -30,10 +30,8 @@ func Alter(tx *kv.Txn, path string, to Attributes) error {
 	if len(to.Owner) > MaxName || len(to.Group) > MaxName {
 		return Refuse(fs.ErrInvalid, "the name of an owner or a group has at most %d bytes; choose a shorter one", MaxName)
 	}
-	for _, when := range []time.Time{to.Modified, to.Accessed} {
-		if !when.IsZero() && !time.Unix(0, when.UnixNano()).Equal(when) {
-			return Refuse(fs.ErrInvalid, "a time in the year %d cannot be kept; choose one from 1678 to 2261", when.Year())
-		}
+	if err := cmp.Or(checkTime(to.Modified), checkTime(to.Accessed)); err != nil {
+		return err
 	}
 	at, err := findEntry(tx, path)
 	if err != nil {
@@ -52,6 +50,13 @@ func Alter(tx *kv.Txn, path string, to Attributes) error {
 	}
 	setReplicas(tx, e, int32(to.Replicas))
 	tx.Put(at.key(), encode(e))
+	return nil
+}
+
+func checkTime(when time.Time) error {
+	if !when.IsZero() && !time.Unix(0, when.UnixNano()).Equal(when) {
+		return Refuse(fs.ErrInvalid, "a time in the year %d cannot be kept; choose one from 1678 to 2261", when.Year())
+	}
 	return nil
 }
 

@@ -1,7 +1,6 @@
 package namespace
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -82,7 +81,7 @@ func Mkdir(tx *kv.Txn, path string) error {
 }
 
 // Create names written files in dir, which it makes if need be: all of them or none. Of each item
-// it uses Name and Ref. A name that exists gives fs.ErrExist, unless replace is set and it is that
+// it uses Name, Ref and Modified. A name that exists gives fs.ErrExist, unless replace is set and it is that
 // of a file, which then moves to the trash. The transaction depends on no folder above dir.
 func (t Tree) Create(ctx context.Context, dir string, files []Item, replace bool) error {
 	parts, err := split(dir)
@@ -105,16 +104,15 @@ func (t Tree) Create(ctx context.Context, dir string, files []Item, replace bool
 	}
 	return kv.Update(ctx, t.Store, func(tx *kv.Txn) error {
 		folder, err := makeFolders(tx, unchecked{ctx, t.Store}, parts)
-		if err != nil {
-			return err
+		if err == nil && len(files) > 0 {
+			err = readAhead(tx, folder, files[0].Name, files[len(files)-1].Name, len(files))
 		}
-		existing, err := readAhead(tx, folder, files)
 		if err != nil {
 			return err
 		}
 		for _, file := range files {
 			at := place{folder: folder, path: fsys.Join(parts.String(), file.Name)}
-			if at.entry, err = get[nspb.Entry](existing, at.key()); err != nil {
+			if at.entry, err = get[nspb.Entry](tx, at.key()); err != nil {
 				return err
 			}
 			if err := at.create(tx, file, replace); err != nil {
@@ -137,39 +135,15 @@ func (p place) create(tx *kv.Txn, item Item, replace bool) error {
 	case p.entry != nil:
 		p.discard(tx)
 	}
-	return addFile(tx, p.folder, item.Name, file)
-}
-
-// scanned answers from one range read as far as that went, and beyond it key by key.
-type scanned struct {
-	tx    *kv.Txn
-	found []kv.Entry
-	end   []byte
-}
-
-// readAhead reads the stretch of a folder that sorted files fall in.
-func readAhead(tx *kv.Txn, folder ID, files []Item) (getter, error) {
-	if len(files) < 4 { // a range would only conflict with more
-		return tx, nil
+	entry, err := listFile(tx, p.folder, file)
+	if err != nil {
+		return err
 	}
-	r := kv.Range{Start: entryKey(folder, files[0].Name), End: kv.After(entryKey(folder, files[len(files)-1].Name))}
-	limit := 4 * len(files)
-	found, err := tx.Scan(r, limit)
-	if len(found) == limit {
-		r.End = kv.After(found[limit-1].Key)
+	if !item.Modified.IsZero() {
+		entry.Modified = item.Modified.UnixNano()
 	}
-	return scanned{tx, found, r.End}, err
-}
-
-func (s scanned) Get(key []byte) ([]byte, bool, error) {
-	if bytes.Compare(key, s.end) >= 0 {
-		return s.tx.Get(key)
-	}
-	at, found := slices.BinarySearchFunc(s.found, key, func(e kv.Entry, key []byte) int { return bytes.Compare(e.Key, key) })
-	if !found {
-		return nil, false, nil
-	}
-	return s.found[at].Value, true, nil
+	link(tx, entryKey(p.folder, item.Name), entry)
+	return checkTime(item.Modified)
 }
 
 // Rename moves a file or a tree to a path that is free, in a folder that exists. It depends on

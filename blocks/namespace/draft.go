@@ -189,6 +189,8 @@ type Item struct {
 	Ref    []byte
 	// ID is that of the new folder.
 	ID ID
+	// Modified, unless it is zero, is the time that Create gives the file in place of the present.
+	Modified time.Time
 }
 
 // Fill adds items to a draft's folder, or to folders below it, with one read for all of them. In

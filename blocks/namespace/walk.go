@@ -8,21 +8,6 @@ import (
 	"github.com/p2pmr/p2pmr/dht/kv"
 )
 
-// Walk ranges over all that is below a folder, each folder before what it holds. The folder may be
-// one in the trash.
-func (t Tree) Walk(ctx context.Context, dir Info) iter.Seq2[Info, error] {
-	return func(yield func(Info, error) bool) { t.walk(ctx, dir, yield) }
-}
-
-func (t Tree) walk(ctx context.Context, dir Info, yield func(Info, error) bool) bool {
-	for info, err := range t.Entries(ctx, dir, "") {
-		if !yield(info, err) || err != nil || info.Dir && !t.walk(ctx, info, yield) {
-			return false
-		}
-	}
-	return true
-}
-
 // Blocks ranges over a file's blocks, in order. It ends early if the file is purged.
 func (t Tree) Blocks(ctx context.Context, file Info) iter.Seq2[*nspb.Block, error] {
 	return func(yield func(*nspb.Block, error) bool) {

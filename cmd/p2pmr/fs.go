@@ -72,8 +72,8 @@ type browser interface {
 	Glob(ctx context.Context, patterns ...string) ([]api.FileInfo, error)
 	List(ctx context.Context, dir api.FileInfo, after string) iter.Seq2[api.FileInfo, error]
 	Walk(ctx context.Context, dir api.FileInfo) iter.Seq2[api.FileInfo, error]
-	CopyRange(ctx context.Context, w io.Writer, info api.FileInfo, offset, length int64) error
-	Remove(ctx context.Context, path string, options api.RemoveOptions) error
+	CopyEach(ctx context.Context, w io.Writer, files []api.FileInfo, offset, length int64) iter.Seq2[int, error]
+	RemoveEach(ctx context.Context, paths []string, options api.RemoveOptions) iter.Seq2[int, error]
 }
 
 // browsing completes a command that works on the cluster's files or on an object store.
@@ -180,10 +180,11 @@ func fsRemoveCommand() *cobra.Command {
 		slices.Sort(paths)
 		paths = slices.Compact(paths)
 		if len(paths) > 0 && paths[0] == "/" { // refused before anything else goes
-			return files.Remove(ctx, "/", options)
+			paths = paths[:1]
 		}
-		for _, path := range slices.Backward(paths) { // what is inside a folder goes before it
-			if err := files.Remove(ctx, path, options); failed(err) {
+		slices.Reverse(paths) // what is inside a folder goes before it
+		for _, err := range files.RemoveEach(ctx, paths, options) {
+			if failed(err) {
 				return err
 			}
 		}

@@ -39,9 +39,13 @@ func fsCatCommand() *cobra.Command {
 		if !cmd.Flags().Changed("length") {
 			length = math.MaxInt64
 		}
-		return eachMatch(ctx, files, args, func(info api.FileInfo) error {
-			return files.CopyRange(ctx, stdout{}, info, int64(offset), int64(length))
-		})
+		found, err := files.Glob(ctx, args...)
+		for _, err := range files.CopyEach(ctx, stdout{}, found, int64(offset), int64(length)) {
+			if err != nil {
+				return err
+			}
+		}
+		return err
 	})
 	cmd.Example = "  p2pmr fs cat '/out/part-*'"
 	cmd.Flags().Var(&offset, "offset", "start this far into each file")

@@ -22,6 +22,7 @@ type Txn struct {
 	given    []Check
 	presumes bool             // some of what it rests on was never read
 	seen     map[string]Write // what Get has read, with Delete for an absent key
+	ahead    []Page
 	writes   map[string]Write
 }
 
@@ -95,6 +96,9 @@ func (tx *Txn) Get(key []byte) ([]byte, bool, error) {
 	w, ok := tx.writes[string(key)]
 	if !ok {
 		w, ok = tx.seen[string(key)]
+	}
+	if !ok {
+		w, ok = tx.fromAhead(key)
 	}
 	if !ok {
 		page, err := tx.store.Read(tx.ctx, Only(key), 1)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -45,19 +46,29 @@ func (c *call) mkdir() {
 
 func (c *call) rm() {
 	options := api.RemoveOptions{Recursive: c.has("r") || c.has("R"), SkipTrash: c.has("skipTrash")}
-	c.eachPlace(c.args, false, func(it item) error {
-		err := fs.ErrNotExist
+	remove := existing(func(it item) error {
 		if it.Dir && !options.Recursive {
 			return syscall.EISDIR
-		} else if it.exists {
-			err = it.store.Remove(c.ctx, it.Path, options)
 		}
-		if err == nil {
-			fmt.Fprintln(c.out, "Deleted", it.shown())
-		} else if errors.Is(err, fs.ErrNotExist) && c.has("f") {
-			return nil
+		return it.store.Remove(c.ctx, it.Path, options)
+	})
+	c.eachMatch(c.args, false, func(items []item) iter.Seq2[int, error] {
+		outcomes := inTurn(items, remove)
+		if together(items, options.Recursive) != nil {
+			paths := make([]string, len(items))
+			for i, it := range items {
+				paths[i] = it.Path
+			}
+			outcomes = c.client.Files().RemoveEach(c.ctx, paths, options)
 		}
-		return err
+		return func(yield func(int, error) bool) {
+			outcomes(func(i int, err error) bool {
+				if err == nil {
+					fmt.Fprintln(c.out, "Deleted", items[i].shown())
+				}
+				return errors.Is(err, fs.ErrNotExist) && c.has("f") || yield(i, err)
+			})
+		}
 	})
 }
 

@@ -58,15 +58,20 @@ func (c *call) one(word string, local bool) (item, error) {
 
 // transfer pairs each source with the path that it is to get, by the rules that all copies and moves share.
 func (c *call) transfer(fromLocal, toLocal bool, do func(from, to item) error) {
+	sources, target := c.ends(fromLocal, toLocal)
+	c.transferEach(sources, target, do)
+}
+
+// ends returns the sources and the target of a copy or a move, or no sources if it is refused.
+func (c *call) ends(fromLocal, toLocal bool) (sources []item, target item) {
 	words, last := c.args, "."
 	if len(words) > 1 {
 		words, last = words[:len(words)-1], words[len(words)-1]
 	}
 	target, err := c.one(last, toLocal)
 	if c.fail(err); err != nil {
-		return
+		return nil, target
 	}
-	var sources []item
 	c.eachPlace(words, fromLocal, existing(func(it item) error { sources = append(sources, it); return nil }))
 	switch several := len(sources) > 1 || len(words) > 1; {
 	case len(sources) == 0:
@@ -78,8 +83,12 @@ func (c *call) transfer(fromLocal, toLocal bool, do func(from, to item) error) {
 		err = syscall.ENOTDIR
 	}
 	if c.fail(about(target.shown(), err)); err != nil {
-		return
+		return nil, target
 	}
+	return sources, target
+}
+
+func (c *call) transferEach(sources []item, target item, do func(from, to item) error) {
 	for _, from := range sources {
 		to, err := target, error(nil)
 		if target.Dir {
@@ -208,17 +217,6 @@ func (c *call) preserve(from, to item) error {
 		}
 	}
 	return to.store.Alter(c.ctx, to.Path, kept)
-}
-
-func (c *call) mv() {
-	c.transfer(false, false, func(from, to item) error {
-		if from.local() != to.local() {
-			return pathError{from.shown(), "Does not match target filesystem"}
-		} else if to.exists {
-			return fs.ErrExist
-		}
-		return from.store.Rename(c.ctx, from.Path, to.Path)
-	})
 }
 
 func (c *call) appendToFile() {

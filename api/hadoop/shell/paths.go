@@ -155,6 +155,11 @@ func (c *call) expand(word string, local bool) ([]item, error) {
 
 // eachPlace calls do for all that the words name, whether or not it exists.
 func (c *call) eachPlace(words []string, local bool, do func(item) error) {
+	c.eachMatch(words, local, func(items []item) iter.Seq2[int, error] { return inTurn(items, do) })
+}
+
+// eachMatch calls do for what each word names. That ranges over the items' indexes and outcomes.
+func (c *call) eachMatch(words []string, local bool, do func([]item) iter.Seq2[int, error]) {
 	for _, word := range words {
 		items, err := c.expand(word, local)
 		if c.fail(err); c.refused != nil {
@@ -162,13 +167,34 @@ func (c *call) eachPlace(words []string, local bool, do func(item) error) {
 		} else if err != nil {
 			continue
 		}
-		for _, it := range items {
-			err := do(it)
-			if c.fail(about(it.shown(), err)); c.ctx.Err() != nil || errors.Is(err, syscall.EPIPE) {
+		for i, err := range do(items) {
+			if c.fail(about(items[i].shown(), err)); c.ctx.Err() != nil || errors.Is(err, syscall.EPIPE) {
 				return
 			}
 		}
 	}
+}
+
+func inTurn(items []item, do func(item) error) iter.Seq2[int, error] {
+	return func(yield func(int, error) bool) {
+		for i, it := range items {
+			if !yield(i, do(it)) {
+				return
+			}
+		}
+	}
+}
+
+// together returns the descriptions of items that the cluster can work on at once: they all exist
+// there, and unless folders is set, are files. Otherwise it returns nil.
+func together(items []item, folders bool) (infos []api.FileInfo) {
+	for _, it := range items {
+		if it.local() || !it.exists || it.Dir && !folders {
+			return nil
+		}
+		infos = append(infos, it.FileInfo)
+	}
+	return infos
 }
 
 // each calls do for all that the words name, and reports those that name nothing.
@@ -185,7 +211,11 @@ func existing(do func(item) error) func(item) error {
 
 // eachFile is each, but refuses folders.
 func (c *call) eachFile(words []string, do func(item) error) {
-	c.each(words, func(it item) error {
+	c.eachPlace(words, false, onlyFiles(do))
+}
+
+func onlyFiles(do func(item) error) func(item) error {
+	return existing(func(it item) error {
 		if it.Dir {
 			return syscall.EISDIR
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"math"
 	"strconv"
 	"time"
@@ -24,7 +25,14 @@ func (c *call) copyTo(w io.Writer, it item) error {
 	return it.store.CopyRange(c.ctx, w, it.FileInfo, 0, it.Size)
 }
 
-func (c *call) cat() { c.eachFile(c.args, func(it item) error { return c.copyTo(c.out, it) }) }
+func (c *call) cat() {
+	c.eachMatch(c.args, false, func(items []item) iter.Seq2[int, error] {
+		if files := together(items, false); files != nil {
+			return c.client.Files().CopyEach(c.ctx, c.out, files, 0, math.MaxInt64)
+		}
+		return inTurn(items, onlyFiles(func(it item) error { return c.copyTo(c.out, it) }))
+	})
+}
 
 func (c *call) text() {
 	c.eachFile(c.args, func(it item) error { return it.store.Text(c.ctx, c.out, it.FileInfo) })

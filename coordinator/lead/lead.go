@@ -30,6 +30,8 @@ type Node struct {
 	Cluster dht.Member
 	Files   *client.Client
 	Log     *slog.Logger
+	// Queues returns a digest of the queues as of a moment ago.
+	Queues func() uint64
 }
 
 // Coordinator runs one job at one epoch.
@@ -54,9 +56,12 @@ type Coordinator struct {
 	plan    *jobpb.Plan
 	tasks   *sched.Job
 	links   links
+	circle  circle
+	queues  uint64 // the digest that the links have been given
 	journal journal
 	trace   tracer
 	takeUp  *takeUp
+	snag    snag
 	busy    time.Time // when a task last ran
 }
 
@@ -91,6 +96,7 @@ func (c *Coordinator) Run(ctx context.Context, fresh *servicepb.Definition) {
 	// If the job is what takes its coordinators down, each is given longer to recover from the last.
 	delay.For(c.ctx, time.Duration(max(0, c.Status().Stalls-1))*stallPause)
 	c.busy, c.journal.began = time.Now(), time.Now()
+	c.watchQueues()
 	if c.load(fresh); c.tasks != nil && c.epoch > 1 {
 		c.beginTakeUp()
 	}
@@ -109,6 +115,7 @@ func (c *Coordinator) Run(ctx context.Context, fresh *servicepb.Definition) {
 		case now := <-ticks.C:
 			if c.tasks != nil {
 				c.survey()
+				c.watchQueues()
 				c.tasks.Tick(now)
 				c.widen()
 				c.step()

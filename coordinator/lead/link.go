@@ -53,7 +53,7 @@ func (c *Coordinator) connect(node string) {
 		c.links.open, c.links.broken = map[string]*link{}, map[string]time.Time{}
 	}
 	c.links.open[node] = l
-	l.out.Put(&servicepb.ToNode{Kind: &servicepb.ToNode_Hello{Hello: &servicepb.Hello{Id: c.id[:], Epoch: c.epoch, Spec: c.spec}}})
+	l.out.Put(&servicepb.ToNode{Kind: &servicepb.ToNode_Hello{Hello: &servicepb.Hello{Id: c.id[:], Epoch: c.epoch, Spec: c.spec, Queues: c.queues}}})
 	c.helpers.Go(func() {
 		err := c.listen(l)
 		c.post(func() { c.disconnected(l, err) })
@@ -150,6 +150,7 @@ func (c *Coordinator) report(r *jobpb.Report) {
 	if r.Output, r.Log = nil, r.Log[max(0, len(r.Log)-logTail):]; r.Outcome == jobpb.Outcome_OUTCOME_DONE {
 		r.Log = nil
 	}
+	c.snag.note(r, time.Now())
 	c.tasks.Adopt(r.Id, r.Node)
 	files := takeSideOutputs(r)
 	if e.void = !c.tasks.Report(r); !e.void {

@@ -57,7 +57,10 @@ func (c *Coordinator) show(now time.Time) {
 	if c.tasks.Demand() == 0 || slices.ContainsFunc(status.Progress.Stages, func(s *jobpb.StageProgress) bool { return s.Running > 0 }) {
 		c.busy = now
 	} else if now.Sub(c.busy) > patience {
-		status.Waiting = c.lack()
+		status.Waiting = c.lack() + c.unreached()
+	}
+	if now.Before(c.snag.until) {
+		status.Waiting = c.snag.why
 	}
 	c.setStatus(status)
 }

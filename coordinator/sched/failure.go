@@ -69,17 +69,16 @@ func (j *Job) setBack(r *jobpb.Report, live bool) {
 	s := j.stages[r.Id.Stage]
 	t := &s.tasks[r.Id.Task]
 	j.ended[KeyOf(r.Id)] = r.Outcome != jobpb.Outcome_OUTCOME_SILENT
-	times, most := 0, 1
+	times, most, pause := 0, 1, time.Duration(0)
 	switch r.Outcome {
 	case jobpb.Outcome_OUTCOME_SILENT:
 		t.silenced = append(t.silenced, KeyOf(r.Id))
-		if times, most = len(t.silenced), maxNodesLost; live && times > 1 && !j.now.IsZero() {
-			s.update(r.Id.Task, func(t *task) { t.notBefore = j.now.Add(time.Duration(times-1) * lossPause) })
-			s.heldBack = append(s.heldBack, r.Id.Task)
-		}
+		times, most = len(t.silenced), maxNodesLost
+		pause = time.Duration(times-1) * lossPause
 	case jobpb.Outcome_OUTCOME_LOST:
 		t.losses++
 		times, most = t.losses, maxLosses
+		pause = time.Duration(times-2) * lossPause / 2 // or a cut of some seconds would use up its tries
 	case jobpb.Outcome_OUTCOME_FAILED:
 		t.failedOn = append(t.failedOn, r.Node)
 		s.enqueue(r.Id.Task)
@@ -93,6 +92,10 @@ func (j *Job) setBack(r *jobpb.Report, live bool) {
 	}
 	if live {
 		r.Fatal = times >= most
+	}
+	if live && pause > 0 && !j.now.IsZero() {
+		s.update(r.Id.Task, func(t *task) { t.notBefore = j.now.Add(pause) })
+		s.heldBack = append(s.heldBack, r.Id.Task)
 	}
 	if r.Fatal && j.failure == nil {
 		j.failure = &Failure{s.plan.Name, times, r}

@@ -129,7 +129,9 @@ func TestFullDisksRefuseWritesAndStillReadAndRemove(t *testing.T) {
 		n.waitServing(t)
 	}
 	c.wantNoise("/big", 80*mib)
-	c.putNoise("/more", mib).refused(t, 1, "the disk is full", "the trash holds 3.0 MiB")
+	for _, size := range []int64{mib, 20_000, 1} {
+		c.putNoise("/more", size).refused(t, 1, "the disk is full", "the trash holds 3.0 MiB")
+	}
 	c.must("fs", "rm", "--skip-trash", "/big")
 	for _, n := range c.nodes {
 		eventually(t, "space to return", func() bool { return reserve.Taken(filepath.Join(n.dir, "blocks"), ".vlog") < 20*mib })

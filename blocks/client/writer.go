@@ -199,11 +199,13 @@ func (w *Writer) storePage() error {
 }
 
 // Finish waits until the blocks are durable. The file has no name yet: its Ref is for
-// namespace.Attach, and for Open. A file of up to MaxInline bytes is in the Ref, and cost no I/O.
+// namespace.Attach, and for Open. A file of up to MaxInline bytes is in the Ref.
 func (w *Writer) Finish() (fsys.Info, error) {
 	defer w.Abort()
 	if w.err == nil && w.ref.Size > w.inline {
 		w.err = w.finishBlocks()
+	} else if w.err == nil && w.ref.Size > 0 { // its record would take the space that is kept for removals
+		w.err = w.client.explainFull(w.ctx, w.client.blocks.CheckRoom(w.ctx))
 	}
 	if w.err != nil {
 		return fsys.Info{}, w.err

@@ -37,6 +37,9 @@ type server struct {
 func (s *server) Look(ctx context.Context, q *repairpb.Question) (*repairpb.Answer, error) {
 	blocks := s.node.store
 	answer := &repairpb.Answer{Room: blocks.RoomForRepair(), UsedBytes: blocks.UsedBytes()}
+	if err := blocks.CheckRoom(); errors.Is(err, store.ErrFull) {
+		answer.Full = err.Error()
+	}
 	for _, id := range q.Blocks {
 		if len(id) != idSize {
 			return nil, errMalformed

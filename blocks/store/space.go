@@ -14,6 +14,8 @@ type space struct {
 	disk   Disk
 	margin atomic.Int64
 	limit  atomic.Int64
+	// most bounds the limit, unless it is 0.
+	most int64
 	// promised is the size of the writes that were let in and have not ended.
 	promised atomic.Int64
 }
@@ -48,8 +50,13 @@ func (s *space) within(bytes int64) bool {
 // SetReserve sets how many bytes of the disk new blocks must leave free. It starts at reserve.Margin.
 func (s *Store) SetReserve(bytes int64) { s.space.margin.Store(bytes) }
 
-// SetLimit bounds UsedBytes. Zero, with which it starts, means no bound.
-func (s *Store) SetLimit(bytes int64) { s.space.limit.Store(bytes) }
+// SetLimit bounds UsedBytes. Zero, with which it starts, means as much as the store can hold.
+func (s *Store) SetLimit(bytes int64) {
+	if most := s.space.most; most > 0 && (bytes == 0 || bytes > most) {
+		bytes = most
+	}
+	s.space.limit.Store(bytes)
+}
 
 // FreeBytes is about how much more the store would take.
 func (s *Store) FreeBytes() int64 {
@@ -62,8 +69,14 @@ func (s *Store) FreeBytes() int64 {
 }
 
 // HasRoom reports whether the store would take more data now.
-func (s *Store) HasRoom() bool {
-	return s.space.within(s.used.Load()+ChunkSize) && s.space.admit(batchSize) == nil
+func (s *Store) HasRoom() bool { return s.CheckRoom() == nil }
+
+// CheckRoom says why the store would not take more data now.
+func (s *Store) CheckRoom() error {
+	if !s.space.within(s.used.Load() + ChunkSize) {
+		return ErrLimit
+	}
+	return s.space.admit(batchSize)
 }
 
 func (s *Store) tidy(room int64, work func() error) error {

@@ -114,8 +114,8 @@ func outcome(node string, err error) *blockpb.Outcome {
 	return &blockpb.Outcome{Node: node, Problem: err.Error()}
 }
 
-func problem(o *blockpb.Outcome) error {
-	switch o.Problem {
+func problem(text string) error {
+	switch text {
 	case "":
 		return nil
 	case store.ErrFull.Error():
@@ -123,5 +123,5 @@ func problem(o *blockpb.Outcome) error {
 	case store.ErrLimit.Error():
 		return store.ErrLimit
 	}
-	return errors.New(o.Problem)
+	return errors.New(text)
 }

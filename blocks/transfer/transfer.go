@@ -55,6 +55,7 @@ type Client struct {
 	patience time.Duration
 	// hedge is how long a read waits for one node before it asks another too.
 	hedge time.Duration
+	room  room
 }
 
 // New returns a client. On a node, local is its store; elsewhere it is nil.

@@ -175,7 +175,7 @@ func (w *Writer) seal() {
 	w.pipeline.close()
 	w.pipeline = nil
 	for _, o := range ack.Outcomes {
-		if err := problem(o); err != nil {
+		if err := problem(o.Problem); err != nil {
 			w.failed[o.Node] = err
 		} else {
 			w.sealed = append(w.sealed, o.Node)

@@ -117,8 +117,10 @@ type Answer struct {
 	// One byte for each block: a store.Condition.
 	Conditions []byte `protobuf:"bytes,1,opt,name=conditions" json:"conditions,omitempty"`
 	// How many bytes of copies the node takes from repair.
-	Room          int64 `protobuf:"varint,2,opt,name=room" json:"room,omitempty"`
-	UsedBytes     int64 `protobuf:"varint,3,opt,name=used_bytes,json=usedBytes" json:"used_bytes,omitempty"`
+	Room      int64 `protobuf:"varint,2,opt,name=room" json:"room,omitempty"`
+	UsedBytes int64 `protobuf:"varint,3,opt,name=used_bytes,json=usedBytes" json:"used_bytes,omitempty"`
+	// Why it takes no new blocks for want of space, if so.
+	Full          string `protobuf:"bytes,4,opt,name=full" json:"full,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -172,6 +174,13 @@ func (x *Answer) GetUsedBytes() int64 {
 		return x.UsedBytes
 	}
 	return 0
+}
+
+func (x *Answer) GetFull() string {
+	if x != nil {
+		return x.Full
+	}
+	return ""
 }
 
 type Blocks struct {
@@ -408,14 +417,15 @@ const file_blocks_repair_repairpb_repair_proto_rawDesc = "" +
 	"\aNothing\":\n" +
 	"\bQuestion\x12\x16\n" +
 	"\x06blocks\x18\x01 \x03(\fR\x06blocks\x12\x16\n" +
-	"\x06verify\x18\x02 \x01(\bR\x06verify\"[\n" +
+	"\x06verify\x18\x02 \x01(\bR\x06verify\"o\n" +
 	"\x06Answer\x12\x1e\n" +
 	"\n" +
 	"conditions\x18\x01 \x01(\fR\n" +
 	"conditions\x12\x12\n" +
 	"\x04room\x18\x02 \x01(\x03R\x04room\x12\x1d\n" +
 	"\n" +
-	"used_bytes\x18\x03 \x01(\x03R\tusedBytes\"5\n" +
+	"used_bytes\x18\x03 \x01(\x03R\tusedBytes\x12\x12\n" +
+	"\x04full\x18\x04 \x01(\tR\x04full\"5\n" +
 	"\x06Blocks\x12+\n" +
 	"\x06blocks\x18\x01 \x03(\v2\x13.p2pmr.repair.BlockR\x06blocks\"\x8d\x01\n" +
 	"\x05Block\x12\x0e\n" +

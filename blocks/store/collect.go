@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/p2pmr/p2pmr/blocks/place"
+	"github.com/p2pmr/p2pmr/dht/crash"
 	"github.com/p2pmr/p2pmr/dht/kv"
 )
 
@@ -105,6 +106,7 @@ func (s *Store) inBatches(ctx context.Context, ids []place.BlockID, drop func([]
 		if err := ctx.Err(); err != nil {
 			return err
 		}
+		crash.At("block.before-drop")
 		s.gate.Lock()
 		err := s.tidy(roomForTables, func() error { return drop(s.unclaimed(batch)) })
 		s.gate.Unlock()

@@ -106,21 +106,22 @@ func (r *Rig) Finish() {
 
 // AtRest fails unless fsck --verify finds all blocks in their places, and the disks hold nothing else.
 func (r *Rig) AtRest() error {
+	return r.Judge.Do(func(ctx context.Context, s Session) error { return AtRest(ctx, s.Cluster, r.Machines) })
+}
+
+// AtRest is Rig.AtRest for any cluster.
+func AtRest(ctx context.Context, c dht.Cluster, machines []*world.Machine) error {
 	listed := map[string]bool{}
-	var report fsck.Report
-	err := r.Judge.Do(func(ctx context.Context, s Session) (err error) {
-		report, err = fsck.Check(ctx, s.Cluster, "/", fsck.Options{Verify: true, Trash: true, Each: func(f fsck.File) error {
-			for _, b := range f.Blocks {
-				listed[b.ID] = true
-			}
-			return nil
-		}})
-		return err
-	})
+	report, err := fsck.Check(ctx, c, "/", fsck.Options{Verify: true, Trash: true, Each: func(f fsck.File) error {
+		for _, b := range f.Blocks {
+			listed[b.ID] = true
+		}
+		return nil
+	}})
 	if err == nil && (!report.Healthy || report.Misplaced > 0) {
 		err = fmt.Errorf("fsck finds %+v", report)
 	}
-	for _, m := range r.Machines {
+	for _, m := range machines {
 		err = errors.Join(err, Of(m).strays(listed))
 	}
 	return err

@@ -32,6 +32,7 @@ type link struct {
 	// The host's lock guards these.
 	addrs     []string
 	probing   bool
+	bypassing bool
 	forgotten bool
 }
 
@@ -121,6 +122,10 @@ func (l *link) fail() {
 	if !l.probing && l.id != "" && h.ctx.Err() == nil {
 		l.probing = true
 		h.running.Go(l.probe)
+	}
+	if !l.bypassing && l.probing && h.server != nil && h.ctx.Err() == nil {
+		l.bypassing = true
+		h.running.Go(l.bypass)
 	}
 }
 

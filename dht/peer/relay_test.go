@@ -62,3 +62,16 @@ func TestARelayLeadsOnlyToMembersAndGetsNobodyIn(t *testing.T) {
 	member.Rotate(ticket.Rotated()) // the relay has not heard of it
 	eventually(t, "the member refuses", func() bool { return errors.Is(client.Reach(t.Context(), member.Self()), ErrRotated) })
 }
+
+func TestOneDialAsksSeveralRelays(t *testing.T) {
+	t.Parallel()
+	ticket := NewTicket()
+	relay, member := relayPair(t, ticket)
+	useless := open(t, Config{Ticket: ticket, Listen: anyPort})
+	for range 8 { // the order is drawn by lot
+		lost := open(t, Config{Ticket: ticket}, relay, useless)
+		lost.Learn(Contact{member.Self(), relay.Addrs()})
+		must(t, errors.Join(lost.Reach(t.Context(), relay.Self()), lost.Reach(t.Context(), useless.Self())))
+		must(t, lost.Reach(t.Context(), member.Self()))
+	}
+}

@@ -10,13 +10,18 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 	p2p "github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/sec"
+	manet "github.com/multiformats/go-multiaddr/net"
 )
 
 // headStart is how long a client waits for a node to accept its TCP connection before it also asks
 // another member to relay. That is a round trip to the far side of the world.
 const headStart = 300 * time.Millisecond
 
-// connect reaches a node by whichever route this host may take. Nodes dial each other only directly.
+// relaysAsked is the most that one dial asks.
+const relaysAsked = 3
+
+// connect reaches a node by whichever route this host may take. A node dials directly, and
+// leaves relays to bypass.
 func (h *Host) connect(ctx context.Context, to p2p.AddrInfo) error {
 	if h.swarm.Connectedness(to.ID) == network.Connected {
 		return nil
@@ -64,34 +69,79 @@ func (h *Host) dialOrRelay(ctx context.Context, to p2p.AddrInfo) error {
 				return nil
 			}
 			// A refusal is the node's own answer, and would be the same by any route.
-			if relay := h.pickRelay(); relay != "" && ctx.Err() == nil && !errors.Is(err, ErrWrongTicket) {
-				return l.relay(ctx, relay)
+			if relays := h.pickRelays(); len(relays) > 0 && ctx.Err() == nil && !errors.Is(err, ErrWrongTicket) {
+				return l.relay(ctx, relays)
 			}
 			return err
 		case <-ticker.C:
-			if relay := h.pickRelay(); relay != "" && l.shaking.Load() == 0 {
-				return l.relay(ctx, relay)
+			if relays := h.pickRelays(); len(relays) > 0 && l.shaking.Load() == 0 {
+				return l.relay(ctx, relays)
 			}
 		}
 	}
 }
 
-func (l *link) relay(ctx context.Context, relay p2p.ID) error {
-	err := l.host.detour(ctx, l.id, l.host.relayed(relay, l.id))
+func (l *link) relay(ctx context.Context, relays []p2p.ID) error {
+	err := l.host.detour(ctx, l.id, l.host.relayedByAny(relays, l.id))
 	if err == nil {
 		l.relayed.Store(slices.ContainsFunc(l.host.swarm.ConnsToPeer(l.id), isDetour))
 	}
 	return err
 }
 
-// pickRelay returns a node to which there is a direct connection, or "". It draws lots, so that
+// pickRelays returns a few nodes to which there is a direct connection. It draws lots, so that
 // attempts come round to one that can help.
-func (h *Host) pickRelay() p2p.ID {
-	conns := slices.DeleteFunc(h.swarm.Conns(), isDetour)
-	if len(conns) == 0 {
-		return ""
+func (h *Host) pickRelays() (relays []p2p.ID) {
+	conns := h.swarm.Conns()
+	for _, i := range rand.Perm(len(conns)) {
+		id := conns[i].RemotePeer()
+		if isDetour(conns[i]) || slices.Contains(relays, id) || h.server != nil && !h.isMember(id.String()) { // a client relays nothing
+			continue
+		}
+		if relays = append(relays, id); len(relays) == relaysAsked {
+			break
+		}
 	}
-	return conns[rand.N(len(conns))].RemotePeer()
+	return relays
+}
+
+// relayedByAny is the way through whichever relay gets there first. Each is asked when the one
+// before has failed or had its headStart, since that may be cut off from the node too.
+func (h *Host) relayedByAny(relays []p2p.ID, to p2p.ID) way {
+	type result struct {
+		conn manet.Conn
+		err  error
+	}
+	return func(ctx context.Context) (_ manet.Conn, err error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		results := make(chan result)
+		for asked, failed := 0, 0; failed < len(relays); {
+			if asked < len(relays) {
+				go func(relay p2p.ID) {
+					conn, err := h.relayed(relay, to)(ctx)
+					select {
+					case results <- result{conn, err}:
+					case <-ctx.Done():
+						if err == nil {
+							_ = conn.Close() // nothing was said on it
+						}
+					}
+				}(relays[asked])
+				asked++
+			}
+			select {
+			case r := <-results:
+				if failed, err = failed+1, r.err; err == nil {
+					return r.conn, nil
+				}
+			case <-time.After(headStart):
+			case <-ctx.Done():
+				return nil, ctx.Err()
+			}
+		}
+		return nil, err
+	}
 }
 
 // enterTunnel connects to the node behind Config.Via, and returns its ID. Until it has been met,

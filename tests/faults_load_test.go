@@ -45,7 +45,9 @@ type answer struct {
 	ok, unknown bool
 }
 
-func startLoad(c *testCluster) *load {
+func startLoad(c *testCluster) *load { return startPacedLoad(c, 10*time.Millisecond) }
+
+func startPacedLoad(c *testCluster, pause time.Duration) *load {
 	c.t.Helper()
 	l := &load{cluster: c, began: time.Now()}
 	for i := range loadClients {
@@ -57,7 +59,7 @@ func startLoad(c *testCluster) *load {
 				if l.do(files, call{verb, fmt.Sprint("/load/", rng.IntN(loadFiles)), fmt.Sprintf("%d.%d\n", i, n)}) && verb == "write" {
 					l.writes[i].Add(1)
 				}
-				time.Sleep(10 * time.Millisecond)
+				time.Sleep(pause)
 			}
 		})
 	}

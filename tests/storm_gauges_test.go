@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -111,18 +112,25 @@ func (s *storm) readGauges() {
 	}
 	s.gauges.add("clients goroutines", 20, runtime.NumGoroutine())
 	_ = s.try("scrape", func(ctx context.Context) error { // if none succeeds, that is a violation
-		token, err := os.ReadFile(filepath.Join(s.nodes[stormSpared].dir, api.TokenFile))
-		if err != nil {
-			return err
+		text, err := s.metrics(ctx, stormSpared)
+		if err == nil {
+			s.gauges.add("node goroutines", 20, numberAfter("go_goroutines", text))
 		}
-		code, text, err := httpGet(ctx, "http://"+s.network.address(stormSpared)+":9870/metrics", strings.TrimSpace(string(token)))
-		goroutines := numberAfter("go_goroutines", text)
-		if goroutines == 0 {
-			return fmt.Errorf("status %d: %w", code, err)
-		}
-		s.gauges.add("node goroutines", 20, goroutines)
-		return nil
+		return err
 	})
+}
+
+// metrics scrapes a node.
+func (c wiredCluster) metrics(ctx context.Context, node int) (string, error) {
+	token, err := os.ReadFile(filepath.Join(c.nodes[node].dir, api.TokenFile))
+	if err != nil {
+		return "", err
+	}
+	code, text, err := httpGet(ctx, "http://"+c.network.address(node)+":9870/metrics", strings.TrimSpace(string(token)))
+	if err == nil && code != http.StatusOK {
+		err = fmt.Errorf("a scrape gives %d: %.200s", code, text)
+	}
+	return text, err
 }
 
 // numberAfter returns the number on the line that starts with name, or 0.

@@ -22,7 +22,9 @@ type stormJob struct {
 
 // mayGiveUp reports whether a job failed by the rule that spares a cluster from a job that kills
 // its nodes. It cannot tell the storm's kills from those.
-func mayGiveUp(why string) bool { return strings.Contains(why, "each time its node went down while it ran") }
+func mayGiveUp(why string) bool {
+	return strings.Contains(why, "each time its node went down while it ran") || strings.Contains(why, "nodes in a row went down")
+}
 
 func (s *storm) runJob(client *api.Client, name string, j stormJob, records int) {
 	j.job.Inputs, j.job.Output, j.job.Key, j.job.Memory = []string{"/in"}, "/out/"+name, name, 128<<20

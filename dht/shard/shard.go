@@ -46,10 +46,12 @@ type Info struct {
 	Range            kv.Range
 	Leader           string
 	Voters, Learners []string
+	// Term rises with each election.
+	Term uint64
 }
 
 func infoOf(s *pb.Status) Info {
-	return Info{ID(s.Shard), s.Range.Keys(), s.Leader, s.Voters, s.Learners}
+	return Info{ID(s.Shard), s.Range.Keys(), s.Leader, s.Voters, s.Learners, s.Term}
 }
 
 // firstRange returns what a shard of a new cluster owns.

@@ -11,12 +11,17 @@ import (
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
 
+	"github.com/p2pmr/p2pmr/dht/badgerdir"
 	"github.com/p2pmr/p2pmr/dht/kv"
 	"github.com/p2pmr/p2pmr/dht/liblog"
 	"github.com/p2pmr/p2pmr/dht/reserve"
 )
 
-const logFileSize = 64 << 20
+const (
+	logFileSize = 64 << 20
+	// Chunks must bypass the LSM tree, which then holds little and needs little memory.
+	valueThreshold, memTableSize = 4 << 10, 4 << 20
+)
 
 // badgerDisk is the Disk of a node.
 type badgerDisk struct {
@@ -39,6 +44,7 @@ func Open(dir string, log *slog.Logger) (_ *Store, err error) {
 	if d.Reserve, err = reserve.Open(dir, reserveSize, roomForTables); err != nil {
 		return nil, err
 	}
+	d.log.writer = &badgerdir.Writer{Dir: dir, Reserve: d.Reserve, Threshold: valueThreshold, MemTable: memTableSize}
 	if err := d.open(); err != nil {
 		return nil, err
 	}
@@ -46,6 +52,12 @@ func Open(dir string, log *slog.Logger) (_ *Store, err error) {
 	if err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
+	// A third of the files is left to garbage and to connections.
+	s.space.most = badgerdir.MostFiles() * 2 / 3 * logFileSize
+	if free := s.FreeBytes(); free+s.UsedBytes() > s.space.most {
+		log.Warn("the node can use only part of its disk; raise vm.max_map_count and the limit on open files", "gib", s.space.most>>30)
+	}
+	s.SetLimit(0)
 	r := reclaimer{s, d}
 	d.dropped.Store(max(0, r.garbage()-slack))
 	s.reclaim = r.run
@@ -53,10 +65,13 @@ func Open(dir string, log *slog.Logger) (_ *Store, err error) {
 }
 
 func (d *badgerDisk) open() (err error) {
-	// Chunks must bypass the LSM tree, which then holds little and needs little memory.
+	if err := badgerdir.Mend(d.dir); err != nil {
+		return err
+	}
 	d.db, err = badger.Open(badger.DefaultOptions(d.dir).WithLogger(d.log).
-		WithSyncWrites(true).WithValueThreshold(4 << 10).WithValueLogFileSize(logFileSize).
-		WithMemTableSize(4 << 20).WithNumMemtables(2).WithNumCompactors(2).WithNumLevelZeroTables(1).
+		WithSyncWrites(true).WithValueThreshold(valueThreshold).WithValueLogFileSize(logFileSize).
+		WithMemTableSize(memTableSize).WithNumMemtables(2).WithNumCompactors(2).WithNumLevelZeroTables(1).
+		WithChecksumVerificationMode(options.OnBlockRead). // damaged keys then go missing, and repair brings their blocks back
 		WithCompression(options.None).WithBlockCacheSize(0).WithDetectConflicts(false).WithMetricsEnabled(false))
 	return err
 }
@@ -108,6 +123,17 @@ func (d *badgerDisk) Doomed(prefixes [][]byte) (keys [][]byte) {
 
 // Commit is safe for seals because Badger syncs values before the keys that point to them.
 func (d *badgerDisk) Commit(writes []kv.Write) error {
+	entries := func(yield func(key, value []byte) bool) {
+		for _, w := range writes {
+			if !yield(w.Key, w.Value) {
+				return
+			}
+		}
+	}
+	return d.log.writer.Write(entries, func() error { return d.commit(writes) })
+}
+
+func (d *badgerDisk) commit(writes []kv.Write) error {
 	err := d.db.Update(func(txn *badger.Txn) (err error) {
 		for i := 0; i < len(writes) && err == nil; i++ {
 			if w := writes[i]; w.Delete {
@@ -129,6 +155,7 @@ func (d *badgerDisk) Commit(writes []kv.Write) error {
 type badgerLog struct {
 	*slog.Logger
 	quiet      liblog.Printer
+	writer     *badgerdir.Writer
 	syncFailed atomic.Bool
 }
 
@@ -143,5 +170,11 @@ func (l *badgerLog) Warningf(format string, args ...any) {
 	l.Warn("block store: "+strings.TrimSpace(fmt.Sprintf(format, args...)), "library", "badger")
 }
 
-func (l *badgerLog) Infof(format string, args ...any) { l.quiet.Infof(format, args...) }
-func (*badgerLog) Debugf(string, ...any)              {}
+func (l *badgerLog) Infof(format string, args ...any) {
+	if err := badgerdir.Salvage(l.writer.Dir, format, args); err != nil {
+		l.Warningf("a log could not be checked before its chunks were moved: %v", err)
+	}
+	l.quiet.Infof(format, args...)
+}
+
+func (l *badgerLog) Debugf(format string, _ ...any) { l.writer.Debugf(format) }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dgraph-io/badger/v4"
 
+	"github.com/p2pmr/p2pmr/dht/kv"
 	"github.com/p2pmr/p2pmr/dht/reserve"
 )
 
@@ -59,10 +60,10 @@ func (r reclaimer) compact() error {
 	r.life.Unlock() //nolint:staticcheck // It guards nothing.
 	err := r.tidy(roomForTables, func() error {
 		flush := []byte{flushKind}
-		if err := r.badger.db.Update(func(txn *badger.Txn) error { return txn.Set(flush, nil) }); err != nil {
+		if err := r.badger.Commit([]kv.Write{{Key: flush}}); err != nil {
 			return err
 		}
-		return r.badger.db.DropPrefix(flush)
+		return r.badger.log.writer.Compact(func() error { return r.badger.db.DropPrefix(flush) })
 	})
 	r.gate.Unlock()
 	if err != nil {
@@ -78,7 +79,8 @@ func (r reclaimer) rewriteLogs(ctx context.Context, ratio float64) error {
 		// The more of a file is garbage, the less room it takes to empty it.
 		for _, least := range []float64{ratio, 0.5, 0.75, 0.95} {
 			room := roomForTables + int64((1-least)*(logFileSize+batchSize))
-			if err = r.tidy(room, func() error { return r.badger.db.RunValueLogGC(least) }); !errors.Is(err, ErrFull) {
+			collect := func() error { return r.badger.db.RunValueLogGC(least) }
+			if err = r.tidy(room, func() error { return r.badger.log.writer.Collect(collect) }); !errors.Is(err, ErrFull) {
 				break
 			}
 		}

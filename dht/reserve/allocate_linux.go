@@ -2,7 +2,15 @@ package reserve
 
 import (
 	"os"
-	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
-func allocate(f *os.File, size int64) error { return syscall.Fallocate(int(f.Fd()), 0, 0, size) }
+// Allocate gives n bytes of a file, from an offset on, their disk blocks. Its size stays as it is.
+func Allocate(f *os.File, offset, n int64) error {
+	for {
+		if err := unix.Fallocate(int(f.Fd()), unix.FALLOC_FL_KEEP_SIZE, offset, n); err != unix.EINTR { //nolint:errorlint // A system call's error is not wrapped.
+			return err
+		}
+	}
+}

@@ -7,4 +7,5 @@ import (
 	"os"
 )
 
-func allocate(*os.File, int64) error { return errors.ErrUnsupported }
+// Allocate gives part of a file its disk blocks, which only Linux can.
+func Allocate(*os.File, int64, int64) error { return errors.ErrUnsupported }

@@ -3,7 +3,8 @@
 //
 // As a disk fills, blocks stop first (at Margin), then the scratch files of jobs (at ScratchMargin).
 // Metadata and the removal of blocks go on in what is left. If another program takes that too, each
-// database draws on a file that it has set aside.
+// database draws on a file that it has set aside. Package badgerdir deals with a program that does
+// so during a write.
 package reserve
 
 import (
@@ -13,7 +14,9 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
 )
 
 const (
@@ -38,6 +41,8 @@ type Reserve struct {
 
 	mu   sync.Mutex
 	held int64
+	// filled is when the disk was last found full to the brim.
+	filled atomic.Pointer[time.Time]
 }
 
 // Open keeps up to size bytes in dir, which it makes if need be. It fails unless need bytes can be freed.
@@ -60,7 +65,7 @@ func Open(dir string, size, need int64) (*Reserve, error) {
 func (r *Reserve) Ensure(need int64) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	free, err := Free(r.dir)
+	free, err := r.measure(need)
 	if err != nil {
 		return err
 	}

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
 
+	"github.com/p2pmr/p2pmr/dht/badgerdir"
 	"github.com/p2pmr/p2pmr/dht/kv"
 	"github.com/p2pmr/p2pmr/dht/liblog"
 	"github.com/p2pmr/p2pmr/dht/reserve"
@@ -28,6 +30,9 @@ type badgerStore struct {
 	db      *DB
 	badger  *badger.DB
 	reserve *reserve.Reserve
+	writer  *badgerdir.Writer
+	// verified is when the tables were last checked.
+	verified time.Time
 	// traffic is the bytes written lately, and garbage those removed since the last forced compaction.
 	traffic, garbage atomic.Int64
 	// written is what Badger was given since it opened.
@@ -40,12 +45,22 @@ func openBadger(dir string, db *DB) (_ *badgerStore, err error) {
 	if s.reserve, err = reserve.Open(dir, reserveSize, roomFor(s.written.Load())); err != nil {
 		return nil, err
 	}
-	s.badger, err = badger.OpenManaged(badger.DefaultOptions(dir).WithLogger(logger{liblog.New(db.log, "badger"), db}).
+	if err := badgerdir.Mend(dir); err != nil {
+		return nil, err
+	}
+	s.writer = &badgerdir.Writer{Dir: dir, Reserve: s.reserve, Threshold: valueThreshold, MemTable: memTableSize}
+	s.badger, err = badger.OpenManaged(badger.DefaultOptions(dir).WithLogger(logger{liblog.New(db.log, "badger"), db, s.writer}).
 		WithSyncWrites(true).WithValueThreshold(valueThreshold).WithValueLogFileSize(64 << 20).WithVerifyValueChecksum(true).
 		WithMemTableSize(memTableSize).WithNumMemtables(2).WithNumCompactors(2).WithNumLevelZeroTables(1).
 		WithChecksumVerificationMode(options.OnBlockRead).
 		WithCompression(options.None).WithBlockCacheSize(0).WithDetectConflicts(false).WithMetricsEnabled(false))
-	return s, err
+	if err != nil {
+		return nil, err
+	}
+	if err := s.verify(); err != nil {
+		return nil, errors.Join(err, s.badger.Close())
+	}
+	return s, nil
 }
 
 func (s *badgerStore) Latest() uint64 { return s.badger.MaxVersion() }
@@ -59,7 +74,20 @@ func (s *badgerStore) Close() error {
 	return s.badger.Close()
 }
 
-func (s *badgerStore) Commit(ts uint64, units []Unit) (err error) {
+func (s *badgerStore) Commit(ts uint64, units []Unit) error {
+	entries := func(yield func(key, value []byte) bool) {
+		for _, u := range units {
+			for _, e := range u {
+				if !yield(e.Key, e.Value) {
+					return
+				}
+			}
+		}
+	}
+	return s.writer.Write(entries, func() error { return s.commit(ts, units) })
+}
+
+func (s *badgerStore) commit(ts uint64, units []Unit) (err error) {
 	size := costOf(units)
 	s.written.Add(size)
 	s.traffic.Add(size)
@@ -150,8 +178,11 @@ func (s *badgerStore) Scan(ts uint64, r kv.Range, lend bool, visit func(key, val
 // logger passes on Badger's errors, since a failed sync of its value log is reported no other way.
 type logger struct {
 	liblog.Printer
-	db *DB
+	db     *DB
+	writer *badgerdir.Writer
 }
+
+func (l logger) Debugf(format string, _ ...any) { l.writer.Debugf(format) }
 
 func (l logger) Errorf(format string, args ...any) {
 	text := strings.TrimSpace(fmt.Sprintf(format, args...))

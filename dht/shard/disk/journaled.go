@@ -131,18 +131,19 @@ func (db *DB) append(units []Unit) error {
 		}
 	}
 	defer db.syncs.since(time.Now())
-	err := db.writes.timed(func() error {
-		if growth := db.journal.Growth(int(costOf(units))); growth > 0 {
-			if err := db.awaitRoom(growth); err != nil {
-				return err
-			}
-		}
+	write := func() error {
 		if check := db.guard.Load(); check != nil {
 			if err := (*check)(); err != nil {
 				return err
 			}
 		}
 		return db.journal.Append(func(b []byte) []byte { return appendFrame(b, units) })
+	}
+	err := db.writes.timed(func() error {
+		if growth := db.journal.Growth(int(costOf(units))); growth > 0 {
+			return db.withRoom(growth, write)
+		}
+		return write()
 	})
 	if err != nil {
 		return err

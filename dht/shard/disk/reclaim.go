@@ -40,6 +40,12 @@ func (s *badgerStore) collectGarbage() {
 		case <-s.db.closed:
 			return
 		case <-time.After(reclaimEvery):
+			if time.Since(s.verified) > verifyEvery {
+				if err := s.verify(); err != nil {
+					s.db.stop(err)
+					return
+				}
+			}
 			if err := s.reclaim(s.traffic.Swap(0) < quietBytes); err != nil {
 				s.db.log.Warn("the metadata store has not given back its unused space yet", "error", err)
 			}
@@ -55,13 +61,13 @@ func (s *badgerStore) reclaim(quiet bool) error {
 		return err
 	}
 	if quiet && garbage >= max(minGarbage, (tables+reserve.Taken(dir, ".vlog"))/garbageShare) {
-		if err := s.compact(); err != nil {
+		if err := s.writer.Compact(s.compact); err != nil {
 			return err
 		}
 		s.garbage.Add(-garbage)
 	}
 	for err == nil {
-		err = s.badger.RunValueLogGC(0.5)
+		err = s.writer.Collect(func() error { return s.badger.RunValueLogGC(0.5) })
 	}
 	if errors.Is(err, badger.ErrNoRewrite) {
 		return nil
@@ -72,6 +78,10 @@ func (s *badgerStore) reclaim(quiet bool) error {
 // compact flushes the memtable by dropping a key, for want of another way. Badger refuses writes
 // meanwhile, so that is done by the goroutine that writes.
 func (s *badgerStore) compact() error {
+	if err := s.verify(); err != nil { // or the damage would pass into a sound table
+		s.db.stop(err)
+		return err
+	}
 	key, flushed := []byte{tagFlush}, make(chan error, 1)
 	s.db.Store([]Unit{{{Key: key, Value: key}}}, func() { flushed <- s.badger.DropPrefix(key) })
 	select {

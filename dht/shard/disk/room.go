@@ -21,11 +21,14 @@ func (s *badgerStore) Room(bytes int64) error {
 	return s.reserve.Ensure(roomFor(s.written.Load()+bytes) + bytes)
 }
 
-// awaitRoom holds a write back while the disk cannot take it. To the rest of the node that is a
-// disk that hangs, so other nodes take the lead.
-func (db *DB) awaitRoom(size int64) error {
+// withRoom holds a write back while the disk cannot take it, and repeats one that finds the room
+// gone. To the rest of the node that is a disk that hangs, so other nodes take the lead.
+func (db *DB) withRoom(size int64, write func() error) error {
 	for warned := false; ; warned = true {
 		err := db.store.Room(size)
+		if err == nil {
+			err = write()
+		}
 		if !errors.Is(err, reserve.ErrFull) {
 			return err
 		}

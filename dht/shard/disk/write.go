@@ -80,10 +80,8 @@ func (db *DB) commit(units []Unit) error {
 }
 
 func (db *DB) commitTogether(units []Unit) error {
-	if err := db.awaitRoom(costOf(units)); err != nil {
-		return err
-	}
-	if err := db.store.Commit(db.now+1, units); err != nil { // only this goroutine changes now
+	// Only this goroutine changes now.
+	if err := db.withRoom(costOf(units), func() error { return db.store.Commit(db.now+1, units) }); err != nil {
 		return err
 	}
 	if db.broken.Load() {

@@ -21,6 +21,8 @@ import (
 	"syscall"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/p2pmr/p2pmr/dht/reserve"
 )
 
 const (
@@ -108,8 +110,9 @@ func (j *Journal) Growth(bytes int) int64 {
 }
 
 // Append stores what fill appends to its argument, whole or not at all, and returns once that is synced.
+// After reserve.ErrFull it may be called again.
 func (j *Journal) Append(fill func([]byte) []byte) error {
-	b := j.buffer[:0]
+	b, before := j.buffer[:0], *j
 	if j.offset == 0 {
 		b = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(b, j.number), rand.Uint64())
 		j.chain = xxh3.Hash(b)
@@ -128,6 +131,10 @@ func (j *Journal) Append(fill func([]byte) []byte) error {
 		j.buffer = b
 	}
 	_, err := j.files[file].WriteAt(b, at)
+	if errors.Is(err, syscall.ENOSPC) {
+		*j = before
+		return fmt.Errorf("%w: %w", reserve.ErrFull, err)
+	}
 	return err
 }
 

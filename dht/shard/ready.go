@@ -158,6 +158,10 @@ func (r *replica) applyEntry(e *raftpb.Entry) error {
 	if alters(cmd) {
 		r.altered = e.GetIndex()
 	}
+	// Raft may put an empty entry in the place of a change of members, and tells nobody.
+	if cmd == nil || cmd.GetLayout() != nil {
+		r.office.proposedLayout = 0
+	}
 	// A node needs the members of its groups and of the cluster even if it restarts alone.
 	urgent := false
 	switch done := reply.Outcome == pb.Outcome_DONE; {

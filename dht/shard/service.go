@@ -59,7 +59,7 @@ func (s service) Call(ctx context.Context, req *pb.Request) (*pb.Reply, error) {
 		if reply.Outcome == pb.Outcome_MOVED {
 			reply.Shards = h.statuses()
 		}
-		if reply.Outcome != pb.Outcome_BLOCKED || h.await(ctx, released, time.After(time.Until(deadline))) != nil || time.Now().After(deadline) {
+		if reply.Outcome != pb.Outcome_BLOCKED || h.await(ctx, released, time.After(time.Until(deadline))) != nil || !time.Now().Before(deadline) {
 			return reply, nil
 		}
 	}

@@ -18,8 +18,11 @@ import (
 // Node is the node of one machine, through all its boots. Machine.Restart boots it again.
 type Node struct {
 	Machine *world.Machine
+	// Exits has why each process has stopped that did so by itself.
+	Exits []error
 
 	cluster *Cluster
+	joined bool // it has started at least once
 	// These are of the latest boot.
 	id      string
 	member  *cluster.Node // once it has started
@@ -78,6 +81,7 @@ func (n *Node) Started() error {
 func (n *Node) run(p *world.Process) {
 	n.process, n.member, n.exit = p, nil, nil
 	n.exit = n.serve(p)
+	n.Exits = append(n.Exits, n.exit)
 	p.World().Logf("%s exits: %v", n, n.exit)
 	p.Exit()
 }
@@ -89,7 +93,7 @@ func (n *Node) serve(p *world.Process) error {
 		Host: m.Host, Rack: m.Rack, Version: "simulated", MilliCPUs: 2000, Memory: 4 << 30,
 		Settings: c.options.Settings, ShardSize: c.options.ShardSize,
 	}
-	if _, err := config.Folder.ReadRecord(); errors.Is(err, fs.ErrNotExist) {
+	if _, err := config.Folder.ReadRecord(); errors.Is(err, fs.ErrNotExist) || !n.joined {
 		if ticket := c.Ticket(); ticket.Contacts == nil {
 			config.Found = true
 		} else {
@@ -112,7 +116,7 @@ func (n *Node) serve(p *world.Process) error {
 	if err := member.Start(context.Background()); err != nil {
 		return err
 	}
-	if n.member = member; c.ticket.Contacts == nil {
+	if n.member, n.joined = member, true; c.ticket.Contacts == nil {
 		c.ticket = member.Ticket()
 	}
 	if started != nil {

@@ -123,7 +123,8 @@ func (c *Cluster) Ticket() peer.Ticket {
 
 // Dial connects a process to the cluster, and must run in it. A process has one client at a time.
 func (c *Cluster) Dial(ctx context.Context, p *world.Process, ticket peer.Ticket) (*cluster.Client, error) {
-	return cluster.Dialer{Network: c.wiring.network(p)}.Dial(ctx, ticket)
+	renew := func(peer.Ticket) peer.Ticket { return c.Ticket() } // as from a node's folder
+	return cluster.Dialer{Network: c.wiring.network(p), Renew: renew}.Dial(ctx, ticket)
 }
 
 // Client is Dial from anywhere, and tries until a node answers. It returns nil if the process dies first.

@@ -142,6 +142,7 @@ var quiet = sync.OnceFunc(func() {
 // Open returns a host that knows the ticket's contacts. If it listens, calls to it wait for Serve.
 func Open(c Config) (*Host, error) {
 	quiet()
+	dialFreely()
 	h := &Host{links: map[string]*link{}, via: c.Via, entering: make(chan struct{}, 1)}
 	var err error
 	if h.Gate, err = NewGate(c, h.hangUp); err != nil {

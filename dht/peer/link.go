@@ -130,10 +130,12 @@ func (l *link) fail() {
 }
 
 func (l *link) probe() {
-	h := l.host
+	h, began, due := l.host, time.Now(), time.Duration(0)
 	for wait := firstProbe; delay.For(h.ctx, wait); wait = min(2*wait, lastProbe) {
-		if l.connect(h.ctx) != nil && l.search(h.ctx) == nil {
-			l.down.Store(false)
+		if down := time.Since(began); l.connect(h.ctx) != nil && down >= due {
+			if due = down + searchPause(down, len(h.circle.Load().Members)); l.search(h.ctx) == nil {
+				l.down.Store(false)
+			}
 		}
 		h.mu.Lock()
 		done := !l.down.Load() || l.forgotten

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/minio/minio-go/v7"
@@ -31,6 +32,9 @@ var (
 	errCondition = errors.New("a condition of the request does not hold")
 	errNoUpload  = errors.New("its upload was aborted by someone else; start again")
 )
+
+// passing are the codes that ask for another try, although their status blames the request.
+var passing = []string{"RequestTimeout", "BadDigest", "IncompleteBody", "OperationAborted", "ConditionalRequestConflict", "Throttling"}
 
 // try repeats a request about p, with growing pauses, for as long as its failure may pass.
 func (s *Store) try(ctx context.Context, p place, request func(context.Context) error) error {
@@ -66,7 +70,7 @@ func (s *Store) explain(p place, err error) error {
 		return fmt.Errorf("%s: %w", p, errNoUpload)
 	case status == http.StatusNotFound:
 		return missing(p)
-	case status == http.StatusPreconditionFailed || code == "ConditionalRequestConflict":
+	case status == http.StatusPreconditionFailed:
 		return fmt.Errorf("%s: %w", p, errCondition)
 	case status == http.StatusForbidden || status == http.StatusUnauthorized || code == "ExpiredToken" || code == "InvalidToken":
 		defer s.credentials.Expire() // the file may have new ones by the next request
@@ -74,8 +78,10 @@ func (s *Store) explain(p place, err error) error {
 			return fmt.Errorf("%s needs credentials, and none were found; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or check ~/.aws/credentials and AWS_PROFILE", p)
 		}
 		return fmt.Errorf("access to %s was refused (%.40s); check the credentials, what they allow, s3-region and the clock", p, code)
+	case code == minio.EntityTooLarge:
+		return fmt.Errorf("%s is larger than the store allows; divide it", p)
 	case status >= 500 && status != http.StatusNotImplemented, status == http.StatusOK, status == http.StatusTooManyRequests,
-		status == http.StatusRequestTimeout, code == "RequestTimeout", code == "BadDigest":
+		status == http.StatusRequestTimeout, slices.Contains(passing, code):
 		return fmt.Errorf("%w for %s (status %d); try again later", ErrUnavailable, p, status)
 	default:
 		return fmt.Errorf("the request for %s was refused (status %d, %.40s); check s3-endpoint, s3-region and s3-path-style", p, status, code)

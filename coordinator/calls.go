@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/p2pmr/p2pmr/coordinator/admit"
 	"github.com/p2pmr/p2pmr/coordinator/record"
 	"github.com/p2pmr/p2pmr/coordinator/servicepb"
 	"github.com/p2pmr/p2pmr/dht/crash"
@@ -24,7 +25,8 @@ func (s *Service) Submit(ctx context.Context, job *servicepb.Submission) (*servi
 	if len(job.GetStatus().GetId()) != len(record.ID{}) || job.Definition == nil {
 		return nil, status.Error(codes.InvalidArgument, "the submission names no job")
 	}
-	seated, err := s.coordinate(record.IDOf(job.Status.Id), job.Status.Queue, job.Status.Priority, job.Definition, func() (*servicepb.Status, error) {
+	newcomer := admit.Job{Queue: job.Status.Queue, Priority: job.Status.Priority, Tasks: job.Status.Progress.Tasks()}
+	seated, err := s.coordinate(record.IDOf(job.Status.Id), newcomer, job.Definition, func() (*servicepb.Status, error) {
 		crash.At("job.before-create")
 		defer crash.At("job.after-create")
 		lease := &servicepb.Lease{Holder: s.node.Cluster.Self(), Epoch: 1, Files: job.Files}
@@ -45,7 +47,7 @@ func (s *Service) Submit(ctx context.Context, job *servicepb.Submission) (*servi
 // Take implements servicepb.JobsServer.
 func (s *Service) Take(ctx context.Context, lapse *servicepb.Lapse) (*servicepb.Empty, error) {
 	id := record.IDOf(lapse.Id)
-	seated, err := s.coordinate(id, lapse.Queue, lapse.Priority, nil, func() (*servicepb.Status, error) {
+	seated, err := s.coordinate(id, admit.Job{Queue: lapse.Queue, Priority: lapse.Priority}, nil, func() (*servicepb.Status, error) {
 		defer crash.At("job.after-take")
 		return record.Take(ctx, s.node.Cluster, id, lapse.Epoch, s.node.Cluster.Self(), time.Now())
 	})

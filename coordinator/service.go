@@ -94,8 +94,9 @@ func (s *Service) Close() error {
 
 // coordinate takes a seat for a job if there is one, or one that another job must give up, and
 // calls acquire to get its lease. If that gives a status, it starts a coordinator.
-func (s *Service) coordinate(id record.ID, queue string, priority int32, fresh *servicepb.Definition, acquire func() (*servicepb.Status, error)) (seated bool, err error) {
-	place := &seat{job: admit.Job{ID: id.String(), Queue: queue, Priority: priority}, since: time.Now(), decided: make(chan struct{})}
+func (s *Service) coordinate(id record.ID, job admit.Job, fresh *servicepb.Definition, acquire func() (*servicepb.Status, error)) (seated bool, err error) {
+	job.ID = id.String()
+	place := &seat{job: job, since: time.Now(), decided: make(chan struct{})}
 	ousted, seated := s.sit(id, place)
 	if !seated {
 		return false, nil
@@ -173,7 +174,9 @@ func (s *Service) vacate(id record.ID) {
 func (p *seat) describe() admit.Seated {
 	status := p.leader.Status()
 	busy := slices.ContainsFunc(status.Progress.GetStages(), func(s *jobpb.StageProgress) bool { return s.Running > 0 })
-	return admit.Seated{Job: p.job, Since: p.since, Started: status.State == servicepb.State_STATE_RUNNING, Busy: busy}
+	job := p.job
+	job.Tasks = status.Progress.Tasks()
+	return admit.Seated{Job: job, Since: p.since, Started: status.State == servicepb.State_STATE_RUNNING, Busy: busy}
 }
 
 // leader returns this node's coordinator of a job, or nil. It waits for one that is getting its lease.

@@ -64,6 +64,7 @@ func (n *Node) advance(now time.Time) {
 		}
 		n.now = now
 	}
+	n.lend(passed)
 	seconds := passed.Seconds()
 	n.waste = max(0, n.waste-seconds*wasteRate)
 	lines := make([]rival, 0, len(n.queues))

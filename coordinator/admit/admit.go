@@ -7,7 +7,7 @@
 //
 // What stays true:
 //   - The tasks that may run never take more than the node offers.
-//   - Nothing overtakes the job whose turn it is, so a large task is saved up for.
+//   - Only small jobs overtake the job whose turn it is, and not for long, so a large task is saved up for.
 //   - A task is evicted only for one that a coordinator has really handed over.
 package admit
 
@@ -28,6 +28,8 @@ type Job struct {
 	Priority int32
 	// Need is what each task takes.
 	Need worker.Resources
+	// Tasks is how many it has in all its stages, or 0 if that is not known.
+	Tasks int32
 }
 
 // Node is what one node offers, and who has it.
@@ -49,7 +51,8 @@ type line struct {
 	claims []*claim
 	floor  floor
 	used   worker.Resources
-	excess float64 // seconds of the whole node that it has had beyond its limit
+	excess float64       // seconds of the whole node that it has had beyond its limit
+	lent   time.Duration // for how much longer tasks that went ahead have run than the others
 }
 
 // claim is a job's state on this node.
@@ -63,7 +66,7 @@ type claim struct {
 	since   time.Time     // when it began to want, or last got room
 	ran     time.Duration // all its tasks together
 	typical time.Duration // how long its last finished task took
-	guest   bool          // it has evicted a task
+	guest   bool          // it has evicted a task, or gone ahead
 	ended   time.Time     // of its last task
 }
 
@@ -74,6 +77,7 @@ type Task struct {
 	claim     *claim
 	began     time.Time // zero until it starts
 	protected bool
+	ahead     bool    // of the job whose turn it was
 	victims   []*Task // whose room it is to get
 	doomed    bool    // it is among another's victims
 }
@@ -165,11 +169,6 @@ func (n *Node) order() []*line {
 	return lines
 }
 
-// first returns the job of a queue whose turn it is, or nil if none wants room.
-func (l *line) first(now time.Time) *claim {
-	return l.best(func(c *claim) bool { return !c.asking || now.Sub(c.since) < answerWait })
-}
-
 func (l *line) best(among func(*claim) bool) (first *claim) {
 	for _, c := range l.claims {
 		if c.wants && among(c) && (first == nil || l.compare(c, first) < 0) {
@@ -226,6 +225,9 @@ func (n *Node) share(r worker.Resources) float64 {
 
 func (n *Node) reserve(c *claim, victims []*Task) *Task {
 	t := &Task{Job: c.ID, claim: c, victims: victims}
+	if turn := c.line.inTurn(n.now); turn != nil {
+		t.ahead = c.dwarfedBy(turn.Job)
+	}
 	for _, v := range victims {
 		v.doomed = true
 	}
@@ -245,6 +247,7 @@ func (n *Node) hold(c *claim, tasks int64) {
 func (n *Node) Start(now time.Time, t *Task, attempts int32) (evict []*Task) {
 	n.advance(now)
 	t.claim.asking, t.began, t.protected = false, now, attempts >= maxYields
+	t.claim.guest = t.claim.guest || t.ahead
 	evict, t.victims = slices.DeleteFunc(t.victims, func(v *Task) bool { return !slices.Contains(n.tasks, v) }), nil
 	for _, v := range evict {
 		n.waste += now.Sub(v.began).Seconds() * n.share(v.claim.Need)

@@ -24,12 +24,16 @@ type Seated struct {
 // Unseat returns the place of the job that is to give its seat on a full node to a newcomer, or
 // -1. It loses no work by that. Queues get equal numbers of seats. Within one, priority and the
 // queue's order decide, and in a fair one long jobs take turns once they have most of its seats.
+// So do jobs with far more tasks than the newcomer, at once.
 func Unseat(now time.Time, seated []Seated, newcomer Job, fifo bool) int {
 	long := func(s Seated) bool { return s.Started && now.Sub(s.Since) >= seatTurn }
-	seats, longs := map[string]int{}, 0
+	seats, longs, larger := map[string]int{}, 0, 0
 	for _, s := range seated {
 		if seats[s.Queue]++; s.Queue == newcomer.Queue && long(s) {
 			longs++
+		}
+		if s.Queue == newcomer.Queue && newcomer.dwarfedBy(s.Job) {
+			larger++
 		}
 	}
 	var able []int
@@ -43,7 +47,7 @@ func Unseat(now time.Time, seated []Seated, newcomer Job, fifo bool) int {
 		case fifo:
 			yields = s.ID > newcomer.ID
 		default:
-			yields = long(s) && 2*longs > seats[s.Queue]
+			yields = long(s) && 2*longs > seats[s.Queue] || newcomer.dwarfedBy(s.Job) && 2*larger > seats[s.Queue]
 		}
 		if yields {
 			able = append(able, i)

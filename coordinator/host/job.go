@@ -42,14 +42,14 @@ type job struct {
 }
 
 // newJob adds a job. The caller holds mu.
-func (h *Host) newJob(id record.ID, spec *jobpb.Spec) *job {
+func (h *Host) newJob(id record.ID, spec *jobpb.Spec, tasks int32) *job {
 	ctx, end := context.WithCancel(h.ctx)
 	j := &job{
 		id: id, name: id.String(), spec: spec, folder: worker.Folder(filepath.Join(h.jobsDir(), id.String())), ctx: ctx, unlinked: make(chan struct{}, 1),
 		running: map[sched.Key]context.CancelFunc{}, reports: map[sched.Key]*jobpb.Report{},
 	}
 	h.jobs[id] = j
-	h.admit.Add(admit.Job{ID: j.name, Queue: spec.Queue, Priority: spec.Priority, Need: worker.Needs(spec)})
+	h.admit.Add(admit.Job{ID: j.name, Queue: spec.Queue, Priority: spec.Priority, Need: worker.Needs(spec), Tasks: tasks})
 	h.tending.Go(func() {
 		h.awaitEnd(j)
 		h.mu.Lock()

@@ -67,7 +67,7 @@ func (h *Host) link(hello *servicepb.Hello, l *link) (*job, error) {
 	case h.ctx.Err() != nil:
 		return nil, status.Error(codes.Unavailable, "the node is stopping")
 	case j == nil:
-		j = h.newJob(id, hello.Spec)
+		j = h.newJob(id, hello.Spec, hello.Tasks)
 	case hello.Epoch < j.epoch || j.ctx.Err() != nil:
 		return nil, status.Error(codes.FailedPrecondition, record.ErrFenced.Error())
 	}

@@ -53,7 +53,7 @@ func (c *Coordinator) connect(node string) {
 		c.links.open, c.links.broken = map[string]*link{}, map[string]time.Time{}
 	}
 	c.links.open[node] = l
-	l.out.Put(&servicepb.ToNode{Kind: &servicepb.ToNode_Hello{Hello: &servicepb.Hello{Id: c.id[:], Epoch: c.epoch, Spec: c.spec, Queues: c.queues}}})
+	l.out.Put(&servicepb.ToNode{Kind: &servicepb.ToNode_Hello{Hello: &servicepb.Hello{Id: c.id[:], Epoch: c.epoch, Spec: c.spec, Tasks: c.Status().Progress.Tasks(), Queues: c.queues}}})
 	c.helpers.Go(func() {
 		err := c.listen(l)
 		c.post(func() { c.disconnected(l, err) })

@@ -474,6 +474,8 @@ type Hello struct {
 	Id    []byte                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
 	Epoch uint64                 `protobuf:"varint,2,opt,name=epoch" json:"epoch,omitempty"`
 	Spec  *jobpb.Spec            `protobuf:"bytes,3,opt,name=spec" json:"spec,omitempty"`
+	// In all of the job's stages.
+	Tasks int32 `protobuf:"varint,4,opt,name=tasks" json:"tasks,omitempty"`
 	// A digest of the queues as the coordinator last read them. A node that has others reads them too.
 	Queues        uint64 `protobuf:"varint,20,opt,name=queues" json:"queues,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -529,6 +531,13 @@ func (x *Hello) GetSpec() *jobpb.Spec {
 		return x.Spec
 	}
 	return nil
+}
+
+func (x *Hello) GetTasks() int32 {
+	if x != nil {
+		return x.Tasks
+	}
+	return 0
 }
 
 func (x *Hello) GetQueues() uint64 {
@@ -860,11 +869,12 @@ const file_coordinator_servicepb_service_proto_rawDesc = "" +
 	"\vacknowledge\x18\x04 \x01(\v2\x14.p2pmr.jobs.AttemptsH\x00R\vacknowledge\x12.\n" +
 	"\x06cancel\x18\x05 \x01(\v2\x14.p2pmr.jobs.AttemptsH\x00R\x06cancel\x12\x18\n" +
 	"\x06queues\x18\x14 \x01(\x04H\x00R\x06queuesB\x06\n" +
-	"\x04kind\"j\n" +
+	"\x04kind\"\x80\x01\n" +
 	"\x05Hello\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12#\n" +
-	"\x04spec\x18\x03 \x01(\v2\x0f.p2pmr.job.SpecR\x04spec\x12\x16\n" +
+	"\x04spec\x18\x03 \x01(\v2\x0f.p2pmr.job.SpecR\x04spec\x12\x14\n" +
+	"\x05tasks\x18\x04 \x01(\x05R\x05tasks\x12\x16\n" +
 	"\x06queues\x18\x14 \x01(\x04R\x06queues\"R\n" +
 	"\x05Grant\x125\n" +
 	"\n" +

@@ -11,6 +11,8 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"runtime/pprof"
 	"testing"
 	"testing/cryptotest"
 	"testing/synctest"
@@ -53,7 +55,7 @@ func Run(t *testing.T, rows string, scenario func(*World)) {
 	takeOver(w)
 	synctest.Test(t, func(*testing.T) {
 		w.began = time.Now()
-		w.limit = time.AfterFunc(time.Hour, func() { w.Fatalf("the scenario has not ended within its limit of time") })
+		w.limit = time.AfterFunc(time.Hour, w.overrun)
 		scenario(w)
 		w.end(t.Failed())
 	})
@@ -61,6 +63,14 @@ func Run(t *testing.T, rows string, scenario func(*World)) {
 
 // Limit has the run fail if it goes on for longer than d from now. At first that is an hour.
 func (w *World) Limit(d time.Duration) { w.limit.Reset(d) }
+
+// overrun fails the run. With a trace, it first shows where every goroutine waits.
+func (w *World) overrun() {
+	if *traceFlag > 0 {
+		_ = pprof.Lookup("goroutine").WriteTo(os.Stdout, 1) // the failure is reported anyway
+	}
+	w.Fatalf("the scenario has not ended within its limit of time")
+}
 
 // Elapsed is the true time since the run began.
 func (w *World) Elapsed() time.Duration { return time.Since(w.began) }

@@ -26,6 +26,7 @@ const shownFailures, shownLines = 3, 60
 
 type options struct {
 	pkg, files, run, mutate string
+	keep                    string
 	first, last, replay     uint64
 	processes, trace, gogc  int
 	timeout                 time.Duration
@@ -57,6 +58,7 @@ func parseFlags() options {
 	flag.StringVar(&o.pkg, "pkg", "./tests/sim", "the `package` of the scenarios")
 	flag.StringVar(&o.files, "files", "", "compile only its files that match these `patterns`, parted by commas")
 	flag.StringVar(&o.mutate, "mutate", "", "put in turn the faults whose names match this `expression` into the product, and fail unless each is caught")
+	flag.StringVar(&o.keep, "o", "", "only build the scenarios' program, into this `file`; it needs GOMAXPROCS=1")
 	flag.Uint64Var(&o.replay, "replay", 20, "run one in so many of each scenario's seeds twice, and compare the traces; 0 for none")
 	flag.IntVar(&o.processes, "processes", runtime.GOMAXPROCS(0), "how many seeds run at once")
 	flag.IntVar(&o.trace, "trace", 0, "print 1: faults and logs, 2: also messages and syncs")
@@ -95,6 +97,10 @@ func run(o options) error {
 	program, err := b.build(ctx, o.pkg, o.files, nil)
 	if err != nil {
 		return err
+	}
+	if o.keep != "" {
+		data, err := os.ReadFile(program)
+		return errors.Join(err, os.WriteFile(o.keep, data, 0o700))
 	}
 	c, err := newCampaign(ctx, o, program)
 	if err != nil {

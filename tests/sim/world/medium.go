@@ -16,6 +16,7 @@ import (
 func (p *Process) Medium(dir string) disk.Medium {
 	d := p.Machine.Disk
 	store := d.Store(dir + "/store")
+	store.states = []*tree{store.latest()} // Badger syncs its log when it opens
 	return disk.Medium{
 		Store:        &versioned{store: store, versions: map[uint64]*tree{0: store.latest()}},
 		Journal:      folder{d, dir},

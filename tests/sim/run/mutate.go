@@ -20,7 +20,15 @@ type mutation struct {
 
 // mutations has them by name.
 var mutations = map[string]mutation{
-	"sync": {"Shards", []edit{{"dht/shard/journal/journal.go", "|syscall.O_DSYNC", "|syscall.O_DSYNC&0"}}},
+	"leaving-mark":    {"FilesKeepTheirCount", []edit{{"blocks/store/condition.go", "c = Leaving", "c = Sound"}}},
+	"cancel-drop":     {"FilesKeepTheirCount", []edit{{"blocks/store/condition.go", "return !s.marks.leaving[id]", "return false"}}},
+	"replica-version": {"FilesKeepTheirCount", []edit{{"blocks/repair/mend.go", "version != own[0].version", "version < own[0].version"}}},
+	"seal-sync":       {"FilesOutliveAPowerCut", []edit{{"blocks/store/writer.go", "after-seal\")\n\treturn w.await(ctx)", "after-seal\")\n\treturn nil"}}},
+	"draft-check":     {"FilesOfAStalledWriter", []edit{{"blocks/namespace/draft.go", "return nil, ErrDraftOver", "return &nspb.Draft{}, nil"}}},
+	"epoch":           {"JobsOutlive", []edit{{"coordinator/record/lease.go", "lease.Epoch != epoch", "false"}}},
+	"digest":          {"JobsCount", []edit{{"coordinator/sched/report.go", "t.winner.Digest != r.Digest", "false"}}},
+	"lazy-part":       {"JobsCount", []edit{{"coordinator/lead/sideoutputs.go", "c.spec.LazyOutput", "false"}}},
+	"sync":            {"Shards", []edit{{"dht/shard/journal/journal.go", "|syscall.O_DSYNC", "|syscall.O_DSYNC&0"}}},
 }
 
 // mutate fails unless each of the chosen mutations makes a seed fail that passes without it.

@@ -1,0 +1,123 @@
+package sim
+
+import (
+	"flag"
+	"fmt"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/p2pmr/p2pmr/coordinator/admit"
+	"github.com/p2pmr/p2pmr/tests/sim/nodes"
+	"github.com/p2pmr/p2pmr/tests/sim/work"
+	"github.com/p2pmr/p2pmr/tests/sim/world"
+)
+
+var (
+	smallJobs = flag.Int("jobs", 130, "how many small jobs arrive at once; three nodes have 96 seats")
+	manyTasks = flag.Int("tasks", 2000, "how many tasks the large job has")
+)
+
+func TestJobsThatArriveAtOnceAllFinish(t *testing.T) {
+	world.Run(t, "L6", func(w *world.World) {
+		c := newJobCluster(w, 3)
+		large := &work.Job{Output: "/large", Maps: 60, Reducers: 4, MapTime: 2 * time.Second, ReduceTime: time.Second}
+		c.submit(large)
+		jobs, submitted := []*work.Job{large}, make(chan bool)
+		for n := range *smallJobs {
+			job := &work.Job{Output: fmt.Sprint("/small", n), Maps: 1, Reducers: n % 2, MapTime: 400 * time.Millisecond, ReduceTime: 100 * time.Millisecond}
+			jobs = append(jobs, job)
+			w.Go(func() {
+				c.submit(job)
+				submitted <- true
+			})
+		}
+		for range *smallJobs {
+			<-submitted
+		}
+		victim := world.Pick(w, c.machines...)
+		w.After(w.Between(0, 5*time.Second), victim.Kill)
+		defer c.watchLoad(jobs)()
+		// The two nodes that are left have four slots.
+		busy := time.Duration(len(jobs))*500*time.Millisecond + 2*time.Minute
+		deadline := time.Now().Add(busy/4 + 15*time.Second)
+		w.Limit(time.Until(deadline) + nodes.SettleTime)
+		for _, job := range jobs {
+			c.succeeds(job, time.Until(deadline))
+		}
+		victim.Restart()
+		c.settle()
+	})
+}
+
+// watchLoad checks the time that a status takes, and the number of coordinators, until it is stopped.
+func (c *jobCluster) watchLoad(jobs []*work.Job) (stop func()) {
+	stopped := false
+	c.w.Go(func() {
+		for ; !stopped; time.Sleep(250 * time.Millisecond) {
+			began := time.Now()
+			if _, _, err := c.status(world.Pick(c.w, jobs...)); err != nil || time.Since(began) > 2*time.Second {
+				c.w.Fatalf("a status took %v: %v", time.Since(began), err)
+			}
+			for _, m := range c.machines {
+				if n := c.coordinators(m); n > 2*admit.Seats { // each may be about to give its seat to another
+					c.w.Fatalf("%s coordinates %d jobs", m.Name, n)
+				}
+			}
+		}
+	})
+	return func() { stopped = true }
+}
+
+func TestJobsThatAreSmallPassLongOnes(t *testing.T) {
+	world.Run(t, "L6", func(w *world.World) {
+		c := newJobCluster(w, 3)
+		var long []*work.Job
+		takes := world.Pick(w, time.Second, 4*time.Second, time.Minute)
+		for n := range 100 {
+			long = append(long, &work.Job{Output: fmt.Sprint("/long", n), Maps: 100, MapTime: takes})
+			c.submit(long[n])
+		}
+		time.Sleep(w.Between(time.Second, 30*time.Second))
+		small, began := &work.Job{Output: "/small", Maps: 2, Reducers: 1, MapTime: 200 * time.Millisecond, ReduceTime: 200 * time.Millisecond}, time.Now()
+		c.submit(small)
+		c.succeeds(small, 30*time.Minute)
+		w.Count(fmt.Sprintf("behind tasks of %v, waits under %03d s", takes, 5+time.Since(began)/(5*time.Second)*5), 1)
+		for _, job := range long {
+			c.kill(job)
+		}
+		c.settle()
+	})
+}
+
+// Allocations stand for work here, since they do not depend on the machine's load.
+func TestJobsCostTheSameForEachTask(t *testing.T) {
+	world.Run(t, "L6", func(w *world.World) {
+		c := newJobCluster(w, 4)
+		w.Limit(24 * time.Hour)
+		cost := func(tasks int) (messages, allocated float64) {
+			job := &work.Job{Output: fmt.Sprint("/out", tasks), Maps: tasks, Reducers: 2, MapTime: 5 * time.Millisecond, CPUs: 0.25, Memory: work.TaskMemory / 4}
+			c.giveInput(job)
+			spent := func() (messages, allocated float64) {
+				var memory runtime.MemStats
+				runtime.ReadMemStats(&memory)
+				for _, m := range c.machines {
+					messages += float64(m.Traffic.Sent)
+				}
+				return messages / float64(tasks), float64(memory.TotalAlloc) / float64(tasks)
+			}
+			messagesBefore, allocatedBefore := spent()
+			c.submit(job)
+			c.succeeds(job, time.Hour)
+			messages, allocated = spent()
+			return messages - messagesBefore, allocated - allocatedBefore
+		}
+		fewMessages, fewBytes := cost(*manyTasks / 10)
+		messages, bytes := cost(*manyTasks)
+		figures := fmt.Sprintf("each of %d tasks takes %.1f messages and allocates %.0f bytes; with a tenth as many, %.1f and %.0f", *manyTasks, messages, bytes, fewMessages, fewBytes)
+		if fmt.Println(figures); messages > 1.5*fewMessages || bytes > 1.5*fewBytes { // printed, since the trace must replay
+			w.Fatalf("%s", figures)
+		}
+		c.settle()
+	})
+}

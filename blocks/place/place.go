@@ -102,21 +102,12 @@ func Needed(r *ring.Ring, replicas int) int { return max(1, min(replicas, r.Stay
 // node keeps no blocks, or after a number of draws that is in proportion to the members.
 func Draw(r *ring.Ring, node string, next func() BlockID) BlockID {
 	if m, ok := r.Member(node); ok && m.Keeps() {
+		arcs := r.Arcs(node)
 		for range drawsPerMember * len(r.Members()) {
-			if id := next(); first(r, id) == node {
+			if id := next(); arcs.Contain(id[:]) {
 				return id
 			}
 		}
 	}
 	return next()
-}
-
-// first is the start of Order, without the cost of the rest.
-func first(r *ring.Ring, id BlockID) string {
-	for m := range r.Order(id[:]) {
-		if m.Keeps() {
-			return m.ID
-		}
-	}
-	return ""
 }

@@ -72,7 +72,7 @@ func TestOrderFollowsTheRackRule(t *testing.T) {
 		if racks > 1 && order[0].Rack == order[1].Rack {
 			fail("the second is beside the first")
 		}
-		if holders := Holders(r, id, 3); len(holders) != min(n, 3) || holders[0] != first(r, id) {
+		if holders := Holders(r, id, 3); len(holders) != min(n, 3) || !r.Arcs(holders[0]).Contain(id[:]) {
 			fail(fmt.Sprint("the holders are ", holders))
 		}
 	}
@@ -122,7 +122,7 @@ func TestMembersThatKeepNothingComeLast(t *testing.T) {
 	for range 200 {
 		id := next()
 		order, want := slices.Collect(Order(r, id)), slices.Collect(Order(without, id))
-		if len(order) != 6 || !slices.Equal(order[:4], want) || !slices.Equal(Holders(r, id, 6), want) || first(r, id) != want[0] {
+		if len(order) != 6 || !slices.Equal(order[:4], want) || !slices.Equal(Holders(r, id, 6), want) {
 			t.Fatalf("the order is %v, and %v without the dead and the leaving member", order, want)
 		}
 	}

@@ -91,6 +91,9 @@ func Release(ctx context.Context, store kv.Store, status *servicepb.Status) erro
 // LedLeases returns the leases in the shards that a node leads.
 func LedLeases(node dht.Member) (map[ID]*servicepb.Lease, error) {
 	held := map[ID]*servicepb.Lease{}
+	if some, err := node.LedPage(kv.Records(), 1); len(some) == 0 { // as on most nodes of a large cluster
+		return held, err
+	}
 	for _, r := range leases.Ranges() {
 		entries, err := node.Led(r)
 		for _, e := range entries {

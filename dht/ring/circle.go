@@ -19,6 +19,7 @@ const pointsPerWeight = 512
 type circle struct {
 	units  []unit // in order of ID
 	points []point
+	arcs   sync.Map // by ID
 }
 
 // unit is one unit of a member's weight.

@@ -45,6 +45,11 @@ func TestARingThatIsChangedStepByStepMatchesItsSlowTwin(t *testing.T) {
 		if got, want := slices.Collect(r.Order(key)), slowOrder(all, key); !slices.Equal(got, want) {
 			t.Fatalf("at step %d the order is %v, want %v", step, got, want)
 		}
+		for i, m := range slices.Collect(r.Order(key))[:min(len(all), 2)] {
+			if r.Arcs(m.ID).Contain(key) != (i == 0) {
+				t.Fatalf("at step %d the arcs of the member in place %d are wrong about the key", step, i)
+			}
+		}
 		if !slices.Equal(r.drawing.of(r.members).points, new(drawing).of(r.members).points) {
 			t.Fatalf("at step %d the circle is not that of a new ring", step)
 		}

@@ -136,7 +136,8 @@ func (h *txnHistory) load(clients int, pause time.Duration) (stop func()) {
 		running.Go(func() {
 			for ; !stopped; time.Sleep(w.Between(0, 2*pause)) {
 				if !p.Alive() {
-					p = p.Machine.Boot(nil)
+					p.Machine.Restart()
+					p = p.Machine.Process()
 					router = h.router(p)
 				} else if w.Chance(0.02) {
 					router = h.router(p) // which knows of no split or move
@@ -166,6 +167,10 @@ func (h *txnHistory) load(clients int, pause time.Duration) (stop func()) {
 func (h *txnHistory) usable(why string) {
 	p, router := h.client()
 	began := h.w.Elapsed()
+	for _, m := range h.machines { // a journal this small would wait for a slow store at each write
+		defer func(lag time.Duration) { m.Disk.StoreLag = lag }(m.Disk.StoreLag)
+		m.Disk.StoreLag = 0
+	}
 	h.w.Check(p.Do(func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, shardPatience)
 		defer cancel()

@@ -20,9 +20,35 @@ func TestShardsUnderAllFaults(t *testing.T) {
 	world.Run(t, "F8 F9 F10 M13", func(w *world.World) {
 		h := &txnHistory{shardRig: new(shardRig).start(w, world.Pick(w, 3, 3, 3, 5)), padding: world.Pick(w, 0, 0, 500, 500, 40_000)}
 		stopLoad, heal := h.load(4, 100*time.Millisecond), w.Nemesis(h.machines, 1500*time.Millisecond)
-		time.Sleep(15 * time.Second)
+		healClients := w.Nemesis(w.Machines[len(h.machines):], 4*time.Second, world.CrashAtStep, world.Pause, world.ClockJump)
+		time.Sleep(12 * time.Second)
 		heal()
+		healClients()
 		stopLoad()
+		h.check()
+	})
+}
+
+// A leader is cut off from the other nodes but not from a client, to which it must show nothing old.
+func TestShardsDeposeALeader(t *testing.T) {
+	world.Run(t, "M2 M3", func(w *world.World) {
+		h := &txnHistory{shardRig: new(shardRig).start(w, 3)}
+		p, router := h.client()
+		read := func(ctx context.Context) error { return h.run(ctx, router, []int{0}, nil) }
+		w.Check(p.Do(read), "read")
+		m, heal := h.leader(txnKey(0)), func() {}
+		if w.Chance(0.5) {
+			m.Pause(time.Minute)
+		} else {
+			heal = w.Net.Cut(h.machines, []*world.Machine{m})
+		}
+		h.usable("the loss of a leader")
+		p.Go(func() { w.Check(read(context.Background()), "read") })
+		time.Sleep(w.Between(0, 5*time.Millisecond))
+		m.Resume()
+		time.Sleep(time.Second)
+		heal()
+		time.Sleep(time.Second)
 		h.check()
 	})
 }

@@ -20,6 +20,8 @@ type mutation struct {
 
 // mutations has them by name.
 var mutations = map[string]mutation{
+	"newest-log":      {"MembersRecover", []edit{{"dht/cluster/salvage.go", "cmp.Compare(b.Term, a.Term), cmp.Compare(b.LastIndex, a.LastIndex)", "0"}}},
+	"old-folder":      {"MembersRefuseAnOld", []edit{{"dht/shard/life.go", "l.Id == seen.Id && l.Syncs >= seen.Syncs", "l.Id == seen.Id"}}},
 	"leaving-mark":    {"FilesKeepTheirCount", []edit{{"blocks/store/condition.go", "c = Leaving", "c = Sound"}}},
 	"cancel-drop":     {"FilesKeepTheirCount", []edit{{"blocks/store/condition.go", "return !s.marks.leaving[id]", "return false"}}},
 	"replica-version": {"FilesKeepTheirCount", []edit{{"blocks/repair/mend.go", "version != own[0].version", "version < own[0].version"}}},
@@ -28,7 +30,13 @@ var mutations = map[string]mutation{
 	"epoch":           {"JobsOutlive", []edit{{"coordinator/record/lease.go", "lease.Epoch != epoch", "false"}}},
 	"digest":          {"JobsCount", []edit{{"coordinator/sched/report.go", "t.winner.Digest != r.Digest", "false"}}},
 	"lazy-part":       {"JobsCount", []edit{{"coordinator/lead/sideoutputs.go", "c.spec.LazyOutput", "false"}}},
-	"sync":            {"Shards", []edit{{"dht/shard/journal/journal.go", "|syscall.O_DSYNC", "|syscall.O_DSYNC&0"}}},
+	"sync":            {"ShardsLoseAllPower", []edit{{"dht/shard/journal/journal.go", "|syscall.O_DSYNC", "|syscall.O_DSYNC&0"}}},
+	"journal-turn":    {"ShardsLoseAllPower", []edit{{"dht/shard/disk/journaled.go", "db.await(r.kept)", "error(nil)"}}},
+	"held-reads":      {"ShardsRivals", []edit{{"dht/shard/state/read.go", "reads(a, b) || reads(b, a)", "reads(a, b)"}}},
+	"repeat":          {"ShardsCommitOnce", []edit{{"dht/shard/state/apply.go", "m.record(part.Ref, pb.Outcome_DONE)", ""}}},
+	"moved":           {"ShardsSplitAndMove", []edit{{"dht/shard/state/read.go", "return !owned.Contains(w.Key)", "return false"}}},
+	"stall":           {"ShardsOutliveADisk", []edit{{"dht/shard/loop.go", "h.db.Stalled() < maxStall", "true"}}},
+	"read-index":      {"ShardsDeposeALeader", []edit{{"dht/shard/office.go", "batch.index != 0 && batch.index <= r.machine.Applied", "true"}}},
 }
 
 // mutate fails unless each of the chosen mutations makes a seed fail that passes without it.

@@ -90,13 +90,17 @@ func ClockJump(w *World, machines []*Machine, _ time.Duration) func() {
 	return func() { m.JumpClock(-by) }
 }
 
-// Partition is a Fault that parts up to half of the machines from all others, clients too.
+// Partition is a Fault that parts up to half of the machines from the rest of them, or from all others,
+// clients too.
 func Partition(w *World, machines []*Machine, _ time.Duration) func() {
 	var side []*Machine
 	for _, i := range w.Rand.Perm(len(machines))[:1+w.Rand.IntN(cmp.Or(len(machines)/2, 1))] {
 		side = append(side, machines[i])
 	}
-	return w.Net.Isolate(side...)
+	if w.Chance(0.5) {
+		return w.Net.Isolate(side...)
+	}
+	return w.Net.part(side, machines)
 }
 
 // OneWayCut is a Fault: a machine cannot send, cannot receive, or cannot send to one other.

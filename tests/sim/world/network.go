@@ -72,10 +72,12 @@ func (n *Network) Cut(from, to []*Machine) (heal func()) {
 }
 
 // Isolate parts some machines from all the others that there are now, in both directions.
-func (n *Network) Isolate(side ...*Machine) (heal func()) {
+func (n *Network) Isolate(side ...*Machine) (heal func()) { return n.part(side, n.w.Machines) }
+
+func (n *Network) part(side, all []*Machine) (heal func()) {
 	n.w.Fault("partition", "%v", names(side))
 	in := setOf(side)
-	out := setOf(slices.DeleteFunc(slices.Clone(n.w.Machines), func(m *Machine) bool { return in[m] }))
+	out := setOf(slices.DeleteFunc(slices.Clone(all), func(m *Machine) bool { return in[m] }))
 	return n.cut(&cut{in, out}, &cut{out, in})
 }
 

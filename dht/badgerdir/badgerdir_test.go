@@ -233,7 +233,7 @@ func TestACollectionWaitsForRoom(t *testing.T) {
 
 func TestNoTableIsBegunWhileAnotherProgramFillsTheDisk(t *testing.T) {
 	w, fill, free := smallDisk(t)
-	db, small := open(t, w.Dir, hooks{}), bytes.Repeat([]byte{1}, 1000)
+	db, small := open(t, w.Dir, hooks{}), bytes.Repeat([]byte{1}, threshold-1)
 	written := 0
 	write := func() error {
 		return w.Write(one(key(written), small), func() error { written++; return set(db, key(written), small) })

@@ -49,7 +49,7 @@ func TestASocketBringsAnyStretchAndTellsOfDamage(t *testing.T) {
 	r := c.Open(t.Context(), b)
 	defer r.Close()
 	for _, stretch := range [][2]int64{{0, b.Length}, {1, 3 * chunk}, {chunk - 1, 4*chunk + 1}, {5*chunk + 7, b.Length - 1}} {
-		f, err := r.find(stretch[0], stretch[1], store.ErrMissing)
+		f, err := r.find(stretch[0], stretch[1])
 		check(t, err)
 		var got []byte
 		for p := make([]byte, 100_000); err == nil; {

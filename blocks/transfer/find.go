@@ -14,28 +14,53 @@ import (
 	"github.com/p2pmr/p2pmr/blocks/store"
 )
 
-// maxRacers bounds the nodes that one read waits for at once.
-const maxRacers = 3
+const (
+	// maxRacers bounds the nodes that one read waits for at once.
+	maxRacers = 3
+	// A copy that moves can slip through a round of questions. So a block is missing only after
+	// stillRounds under one member list, and a read gives up after maxRounds under lists that change.
+	stillRounds, maxRounds = 2, 8
+)
 
-// find returns a fetch whose first piece has come. ownErr is why this node's copy did not serve.
-// Before it gives up it asks everyone, as members may have joined and copies moved.
-func (r *Reader) find(start, end int64, ownErr error) (*fetch, error) {
-	c := r.client
-	f, failed := r.race(r.candidates(r.block.Replicas+place.Few), start, end, c.patience)
-	if f == nil && r.ctx.Err() == nil {
-		c.refresh(r.ctx)
-		f, failed = r.race(r.candidates(math.MaxInt), start, end, 2*c.patience)
-	}
+// find returns a fetch whose first piece has come.
+func (r *Reader) find(start, end int64) (*fetch, error) {
+	f, _ := r.race(r.candidates(r.block.Replicas+place.Few), start, end, r.client.patience)
 	if f != nil {
 		return f, nil
 	}
-	if r.ctx.Err() != nil {
+	f, err := r.search(start, end)
+	if f != nil {
+		return f, nil
+	} else if r.ctx.Err() != nil {
 		return nil, context.Cause(r.ctx)
 	}
-	if c.local != nil {
-		failed[c.cluster.Self()] = ownErr
+	return nil, fmt.Errorf("block %s: %w", r.block.ID.Short(), err)
+}
+
+// search asks everyone, as members may have joined and copies moved.
+func (r *Reader) search(start, end int64) (f *fetch, err error) {
+	c := r.client
+	var epoch uint64
+	for round, still := 0, 0; round < maxRounds; round, still = round+1, still+1 {
+		current := c.refresh(r.ctx)
+		if now := c.cluster.Epoch(); now != epoch {
+			epoch, still = now, 0
+		}
+		if current && still == stillRounds {
+			return nil, err
+		}
+		var failed problems
+		if f, failed = r.race(r.candidates(math.MaxInt), start, end, 2*c.patience); f != nil {
+			return f, nil
+		}
+		if err = verdict(failed); !errors.Is(err, ErrMissing) {
+			return nil, err
+		}
+		if !current {
+			return nil, fmt.Errorf("%w, and the list of nodes cannot be read; see `p2pmr cluster status`", ErrUnreachable)
+		}
 	}
-	return nil, fmt.Errorf("block %s: %w", r.block.ID.Short(), verdict(failed))
+	return nil, fmt.Errorf("%w while the members keep changing; try again", ErrUnreachable)
 }
 
 // verdict says why no node served. A block is called lost only on the word of them all.
@@ -105,9 +130,9 @@ func (r *Reader) dismiss(racing []*fetch, winner int) {
 	}
 }
 
-// candidates returns the other nodes in the order to ask them: the holders, nearest first, then
+// candidates returns the nodes in the order to ask them: the holders, nearest first, then
 // the hint, then the rest of the first so many. Those that seem unreachable, or have let this reader
-// down, come last.
+// down, come later. This node is last: it had no copy when the reader looked, but one may have come.
 func (r *Reader) candidates(most int) []string {
 	cluster := r.client.cluster
 	members := cluster.Ring()
@@ -148,5 +173,8 @@ func (r *Reader) candidates(most int) []string {
 	slices.SortStableFunc(nodes, func(a, b string) int {
 		return cmp.Or(cmp.Compare(doubt[a], doubt[b]), cmp.Compare(r.strikes[a], r.strikes[b]))
 	})
+	if r.client.local != nil {
+		nodes = append(nodes, cluster.Self())
+	}
 	return nodes
 }

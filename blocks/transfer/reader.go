@@ -75,10 +75,8 @@ func (r *Reader) ReadAt(p []byte, offset int64) (n int, err error) {
 
 // read fills some of p: from this node's copy as far as that is sound, and otherwise from others.
 func (r *Reader) read(p []byte, offset int64) (int, error) {
-	own, ownErr := r.own()
-	if ownErr == nil {
-		var n int
-		if n, ownErr = own.ReadAt(p, offset); n > 0 {
+	if own, err := r.own(); err == nil {
+		if n, _ := own.ReadAt(p, offset); n > 0 { // find asks this node again, and reports why it fails
 			return n, nil
 		}
 		p = p[:min(int64(len(p)), store.ChunkSize-offset%store.ChunkSize)] // its next chunk may be sound
@@ -89,7 +87,7 @@ func (r *Reader) read(p []byte, offset int64) (int, error) {
 	for n < len(p) {
 		if c.fetch == nil {
 			ahead := aheadFactor * (offset - c.start)
-			f, err := r.find(c.at, min(offset+int64(len(p))+ahead, r.block.Length), ownErr)
+			f, err := r.find(c.at, min(offset+int64(len(p))+ahead, r.block.Length))
 			if err != nil {
 				return n, err
 			}

@@ -73,12 +73,11 @@ func (c *Client) Holders(b Block) []string {
 
 func (c *Client) isLocal(node string) bool { return c.local != nil && node == c.cluster.Self() }
 
-// refresh looks for new members. If that fails the old list serves, and the caller's own error
-// names the nodes that it lacks.
-func (c *Client) refresh(ctx context.Context) {
+// refresh looks for new members, and reports whether the list is current. If not, the old one serves.
+func (c *Client) refresh(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, c.patience)
 	defer cancel()
-	_ = c.cluster.Refresh(ctx)
+	return c.cluster.Refresh(ctx) == nil
 }
 
 // plain says why a call under ctx failed, without gRPC's wording.

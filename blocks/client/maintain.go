@@ -26,11 +26,13 @@ const (
 // Maintain runs on every node until ctx ends. In the shards that the node leads it abandons dead
 // writers' drafts, expires the trash and purges. And it drops the node's blocks that no file needs.
 func Maintain(ctx context.Context, node dht.Member, blocks *store.Store, log *slog.Logger) {
-	repeat := func(what string, least time.Duration, sweep func() error) {
-		for pause := least; rest(ctx, node, pause); {
+	repeat := func(what string, least func() time.Duration, sweep func() error) {
+		pace := delay.Pace{Most: longestPause, Factor: pauseFactor}
+		for pause := least(); rest(ctx, node, pause); {
 			began := time.Now()
 			err := sweep()
-			pause = min(max(least, pauseFactor*time.Since(began)), longestPause)
+			pace.Least = least()
+			pause = pace.After(time.Since(began))
 			if err != nil && ctx.Err() == nil {
 				log.Warn("could not finish "+what+"; will try again", "error", err)
 				pause = collectPause // the time went on waiting, not on work
@@ -41,10 +43,17 @@ func Maintain(ctx context.Context, node dht.Member, blocks *store.Store, log *sl
 	janitor := namespace.Janitor{Store: node, Led: node.LedPage, Uptime: func() time.Duration { return time.Since(started) + crash.Skipped() }}
 	var both sync.WaitGroup
 	both.Go(func() {
-		repeat("purging deleted files", sweepPause, func() error { return janitor.Sweep(ctx, node.Settings().Trash) })
+		repeat("purging deleted files", func() time.Duration { return sweepPause }, func() error { return janitor.Sweep(ctx, node.Settings().Trash) })
 	})
-	repeat("collecting blocks", collectPause, func() error { return collect(ctx, node, blocks) })
+	repeat("collecting blocks", func() time.Duration { return collectEvery(node.Ring()) }, func() error { return collect(ctx, node, blocks) })
 	both.Wait()
+}
+
+// collectEvery grows with the cluster. Every node that has a block of a file asks that file's shard
+// about it, so a large file would otherwise keep one leader busy.
+func collectEvery(members *ring.Ring) time.Duration {
+	const nodesPerPause = 64
+	return min(collectPause*time.Duration(max(1, len(members.Members())/nodesPerPause)), longestPause)
 }
 
 // rest pauses, and reports whether ctx goes on. A leaving node hurries, since it is not empty until

@@ -33,7 +33,7 @@ type Findings struct {
 // Watch runs on every node until ctx ends. It sweeps the files of the shards that the node leads,
 // logs each one that has lost a block, and nudges repair about blocks with too few copies.
 func Watch(ctx context.Context, node dht.Member, found *Findings, log *slog.Logger) {
-	w := watcher{node: node, log: log}
+	w, pace := watcher{node: node, log: log}, delay.Pace{Least: leastPause, Most: mostPause, Factor: pauseFactor}
 	for pause, changed := leastPause, node.Changed(); ; {
 		select {
 		case <-ctx.Done():
@@ -49,7 +49,7 @@ func Watch(ctx context.Context, node dht.Member, found *Findings, log *slog.Logg
 			found.Short.Store(w.short)
 			found.LostFiles.Store(int64(len(w.known)))
 		}
-		pause = min(max(leastPause, pauseFactor*time.Since(began)), mostPause)
+		pause = pace.After(time.Since(began))
 		if err != nil && ctx.Err() == nil {
 			log.Warn("could not finish looking for lost blocks; will try again", "error", err)
 			pause = leastPause // the time went on waiting, not on work

@@ -110,6 +110,11 @@ type generator struct {
 func (r *runner) generate(n *plan.Generate, to vec.Sink) error {
 	to = inPortions(to)
 	f := expr.Find(n.Call.Func)
+	if f != nil && f.Cutter != nil {
+		if cutter, ok := f.Cutter(n.Call); ok {
+			return r.cut(n, cutter, to)
+		}
+	}
 	if f == nil || f.Table == nil {
 		return expr.Failf("%s is not a table function", n.Call.Func)
 	}

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/p2pmr/p2pmr/api/query/expr"
@@ -27,4 +28,35 @@ func TestGenerateAndExpand(t *testing.T) {
 		}
 	}
 	w.same("rows", sortedRows(w.run(expand)), sortedRows(want))
+}
+
+func TestExplodedSplitAgreesWithStringsSplit(t *testing.T) {
+	t.Parallel()
+	text := types.Of(types.String)
+	for _, outer := range []bool{false, true} {
+		for _, separator := range []string{",", ",,", "é"} {
+			w := newWorld(t, 2, 0)
+			in := w.table(700, 10, text)
+			for i, r := range w.rows[in] {
+				if r[0] != nil {
+					r[0] = strings.Repeat([]string{"a,", ",", "bé,,c", ""}[i%4], i*i%7+3000*ones(i == 2))
+				}
+			}
+			call := w.call("explode", w.call("split", in.Out[0].Ref(), expr.Lit(separator, text)))
+			if _, ok := expr.Find("explode").Cutter(call); !ok {
+				t.Fatalf("%q takes the general way", separator)
+			}
+			var want []row
+			for _, r := range w.rows[in] {
+				if line, ok := r[0].(string); ok {
+					for piece := range strings.SplitSeq(line, separator) {
+						want = append(want, append(slices.Clip(r), piece))
+					}
+				} else if outer {
+					want = append(want, append(slices.Clip(r), nil))
+				}
+			}
+			w.same("rows", w.run(&plan.Generate{Unary: plan.Unary{In: in}, Call: call, Made: []plan.Column{w.New("piece", text)}, Outer: outer}), want)
+		}
+	}
 }

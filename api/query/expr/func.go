@@ -69,6 +69,8 @@ type Func struct {
 	States    func(call *Expr) []*types.Type
 	// Table's call has a struct type, with a field for each column that it makes.
 	Table func(call *Expr, env *Env) (Generator, error)
+	// Cutter, if set, may give a faster way to the rows of Table, or stand in its place.
+	Cutter func(call *Expr) (_ Cutter, ok bool)
 }
 
 // Kernel sets out, which has been Reset to the length of the arguments. If the function is strict,
@@ -96,6 +98,13 @@ type Accumulator interface {
 
 // Generator emits the rows that a table function makes of one row of its arguments. emit copies what it needs.
 type Generator func(args []*vec.Vector, row int, emit func(values []types.Value) error) error
+
+// Cutter is a table function whose one column has pieces of a string.
+type Cutter struct {
+	Args []*Expr
+	// Cut emits the pieces for one row of Args, and counts them. With null, the row gives one NULL instead.
+	Cut func(args []*vec.Vector, row int, emit func(piece string)) (pieces int, null bool)
+}
 
 var funcs = map[string]*Func{}
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/p2pmr/p2pmr/api/query/expr"
 	"github.com/p2pmr/p2pmr/api/query/funcs/define"
+	"github.com/p2pmr/p2pmr/api/query/funcs/java"
 	"github.com/p2pmr/p2pmr/api/query/types"
 	"github.com/p2pmr/p2pmr/api/query/vec"
 )
@@ -18,6 +19,7 @@ type emitter = func([]types.Value) error
 
 func init() {
 	defineTable("explode", "any", "(array | map) - a row for each element", bindExplode, explode)
+	expr.Find("explode").Cutter = explodeSplit
 	defineTable("posexplode", "any", "(array | map) - a row for each element, with its place from 0", bindExplode, explode)
 	defineTable("inline", "array", "(array of structs) - a row for each struct", func(call *expr.Expr) (*expr.Expr, error) {
 		if call.Type = call.Args[0].Type.Elem; call.Type.Kind != types.Struct {
@@ -87,6 +89,30 @@ func explode(r *row, out []types.Value, emit emitter) error {
 		}
 	}
 	return nil
+}
+
+// explodeSplit is explode(split(text, 'plain separator')), which makes no array.
+func explodeSplit(call *expr.Expr) (expr.Cutter, bool) {
+	split := call.Args[0]
+	if !split.Is("split") || split.Args[1].Op != expr.Literal {
+		return expr.Cutter{}, false
+	}
+	text, _ := split.Args[1].Value.(string) // NULL is as far from plain as the empty pattern
+	pattern, err := java.Compile(text)
+	if err != nil || pattern.Literal() == "" {
+		return expr.Cutter{}, false
+	}
+	separator := pattern.Literal()
+	return expr.Cutter{Args: split.Args[:1], Cut: func(args []*vec.Vector, row int, emit func(string)) (pieces int, null bool) {
+		if args[0].IsNull(row) {
+			return 0, false
+		}
+		for piece := range strings.SplitSeq(args[0].Strings[row], separator) {
+			emit(piece)
+			pieces++
+		}
+		return pieces, false
+	}}, true
 }
 
 func inline(r *row, out []types.Value, emit emitter) error {

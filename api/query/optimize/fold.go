@@ -41,7 +41,7 @@ func (o *optimizer) foldCall(e *expr.Expr) *expr.Expr {
 	case expr.Case:
 		return foldCase(e)
 	}
-	if f := expr.Find(e.Func); f == nil || f.Aggregate != nil || f.Table != nil || f.Volatile || f.Foreign || !every(e.Args, isLiteral) {
+	if f := expr.Find(e.Func); f == nil || f.Aggregate != nil || f.Table != nil || f.Cutter != nil || f.Volatile || f.Foreign || !every(e.Args, isLiteral) {
 		return e
 	}
 	// What fails or warns is left for the rows that reach it.

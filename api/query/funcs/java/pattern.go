@@ -211,6 +211,9 @@ func (p *Pattern) reference(s string) (group, n int) {
 	return group, n
 }
 
+// Literal returns the text that the pattern matches, if it matches no other, and otherwise "".
+func (p *Pattern) Literal() string { return p.literal }
+
 // Split is String.split: a positive limit is the most pieces, and 0 drops empty pieces at the end.
 func (p *Pattern) Split(s string, limit int) ([]string, error) {
 	var pieces []string

@@ -111,18 +111,17 @@ func init() {
 		separators := r.StrOr(1, tokenSeparators)
 		r.Set(singles(strings.FieldsFunc(strings.Clone(r.Str(0)), func(c rune) bool { return strings.ContainsRune(separators, c) })))
 	})
-	expr.Register(&expr.Func{Name: "pig.tokens", Table: tokens})
+	expr.Register(&expr.Func{Name: "pig.tokens", Cutter: tokens})
 	patterns()
 }
 
 // tokens is FLATTEN(TOKENIZE(...)), which makes no bag.
-func tokens(*expr.Expr, *expr.Env) (expr.Generator, error) {
+func tokens(call *expr.Expr) (expr.Cutter, bool) {
 	var cuts [256]bool
-	separators, plain, one := "", true, make([]types.Value, 1)
-	return func(args []*vec.Vector, row int, emit func([]types.Value) error) error {
+	separators, plain := "", true
+	return expr.Cutter{Args: call.Args, Cut: func(args []*vec.Vector, row int, emit func(string)) (pieces int, null bool) {
 		if args[0].IsNull(row) || args[len(args)-1].IsNull(row) {
-			one[0] = nil
-			return emit(one)
+			return 0, true
 		}
 		wanted := tokenSeparators
 		if len(args) > 1 {
@@ -147,15 +146,13 @@ func tokens(*expr.Expr, *expr.Env) (expr.Generator, error) {
 				_, width = utf8.DecodeRuneInString(rest[end:])
 			}
 			if end > 0 {
-				one[0] = rest[:end]
-				if err := emit(one); err != nil {
-					return err
-				}
+				emit(rest[:end])
+				pieces++
 			}
 			rest = rest[min(end+width, len(rest)):]
 		}
-		return nil
-	}, nil
+		return pieces, false
+	}}, true
 }
 
 func sprintf(r *define.Row) {

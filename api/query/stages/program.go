@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
+	"weak"
 
 	"github.com/p2pmr/p2pmr/api/query/exec"
 	"github.com/p2pmr/p2pmr/api/query/expr"
@@ -26,18 +30,33 @@ const WarningGroup = "warnings"
 // FirstOf is how the note starts that says where the first of a warning was.
 func FirstOf(what string) string { return what + "; the first: " }
 
+// program is never changed, so tasks share it.
 type program struct {
 	graph   *Graph
 	encoded []byte
+	shape   func() *jobpb.Shape
 }
+
+// lastLoaded spares the tasks of a process from each decoding a plan, which grows with their number.
+var lastLoaded atomic.Pointer[weak.Pointer[program]]
 
 // Load returns the program of a job that is a query.
 func Load(spec *jobpb.Spec) (task.Program, error) {
+	if last := lastLoaded.Load(); last != nil {
+		if p := last.Value(); p != nil && bytes.Equal(p.encoded, spec.Query) {
+			return p, nil
+		}
+	}
 	g, err := decode(spec.Query)
-	return &program{g, spec.Query}, err
+	if err != nil {
+		return nil, err
+	}
+	p := &program{g, spec.Query, sync.OnceValue(func() *jobpb.Shape { return g.shape(spec.Query) })}
+	lastLoaded.Store(new(weak.Make(p)))
+	return p, nil
 }
 
-func (p *program) Shape() *jobpb.Shape { return p.graph.shape(p.encoded) }
+func (p *program) Shape() *jobpb.Shape { return p.shape() }
 
 // Surround fills in what a session gives the operators of a task with that much memory. The
 // caller gives done the outcome of those, and gets it back with that of their clean-up.
@@ -64,7 +83,7 @@ func (s Session) Surround(ctx context.Context, memory int64, env *exec.Env) (don
 
 // running is one attempt at a task.
 type running struct {
-	graph  *Graph
+	*program
 	step   *Step
 	task   *task.Task
 	env    *exec.Env
@@ -74,7 +93,7 @@ type running struct {
 }
 
 func (p *program) Run(t *task.Task, step int) (err error) {
-	r := &running{graph: p.graph, step: p.graph.Steps[step], task: t, warned: map[string]bool{}}
+	r := &running{program: p, step: p.graph.Steps[step], task: t, warned: map[string]bool{}}
 	r.env = &exec.Env{
 		Scratch: func() (string, error) { return t.Scratch(), nil }, Task: int(t.Assignment().Stage.FirstPart + t.ID().Task),
 		Progress: t.Progress, Stderr: os.Stderr, Scan: r.scan, Receive: r.receive, Create: r.create, Share: r.share,

@@ -5,8 +5,6 @@ import "github.com/p2pmr/p2pmr/api/query/vec"
 const (
 	// portionBytes is about the most text that a batch stands for.
 	portionBytes = 4 << 20
-	// portionValues is the most that a projection computes at once.
-	portionValues = 256 * vec.Size
 	// weighedEvery spaces the rows that are looked at. It is prime, so as not to keep step with repeats.
 	weighedEvery = 31
 )
@@ -27,7 +25,7 @@ func inPortions(to vec.Sink) vec.Sink {
 
 // forWidth cuts up batches of which that many columns are to be made.
 func forWidth(columns int, to vec.Sink) vec.Sink {
-	return func(b *vec.Batch) error { return inSlices(b, portionValues/max(columns, 1), to) }
+	return func(b *vec.Batch) error { return inSlices(b, vec.RowsFor(columns), to) }
 }
 
 func inSlices(b *vec.Batch, rows int, to vec.Sink) error {

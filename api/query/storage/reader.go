@@ -41,6 +41,7 @@ type Reader struct {
 
 	batch    *vec.Batch
 	loaded   []bool
+	twins    []int
 	left     []int32
 	verdicts []verdicts
 	joiner   joiner
@@ -53,7 +54,7 @@ func NewReader(request Request, env *expr.Env) (*Reader, error) {
 		columns[i] = request.Table.typeOf(field)
 	}
 	return &Reader{
-		request: request, env: env, batch: vec.NewBatch(columns), loaded: make([]bool, len(columns)),
+		request: request, env: env, batch: vec.NewBatch(columns), loaded: make([]bool, len(columns)), twins: twinsOf(request.Fields),
 		left: make([]int32, vec.Size), verdicts: make([]verdicts, len(request.Sieves)), joiner: joiner{columns: columns},
 	}, nil
 }
@@ -136,7 +137,7 @@ func (r *Reader) open(t *Table) (source, error) {
 		return nil, err
 	}
 	decoder, err := newDecoder(t, r.env, config)
-	return text.NewReader(framing, decoder), err
+	return text.NewReader(framing, decoder, len(r.request.Fields)), err
 }
 
 func (r *Reader) openParquet(t *Table) source {

@@ -70,8 +70,8 @@ func (r *Reader) load(c int, rows []int32) error {
 		v.Fill(r.part.Values[field-stored], 1)
 		v.Gather(v, firstRow[:len(rows)])
 	default:
-		for twin, other := range r.request.Fields { // a source gives each column once
-			if other == field && twin != c && r.loaded[twin] {
+		for twin := r.twins[c]; twin != c; twin = r.twins[twin] { // a source gives each column once
+			if r.loaded[twin] {
 				v.Gather(r.batch.Columns[twin], vec.All(len(rows)))
 				return nil
 			}
@@ -80,6 +80,19 @@ func (r *Reader) load(c int, rows []int32) error {
 		return r.source.Load(field, rows, v)
 	}
 	return nil
+}
+
+// twinsOf links the places of equal fields in rings. A place whose field comes once leads to itself.
+func twinsOf(fields []int) []int {
+	twins, first := make([]int, len(fields)), map[int]int{}
+	for c, field := range fields {
+		if at, seen := first[field]; seen {
+			twins[c], twins[at] = twins[at], c
+		} else {
+			twins[c], first[field] = c, c
+		}
+	}
+	return twins
 }
 
 // firstRow repeats a vector's first value when it is gathered.

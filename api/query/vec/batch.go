@@ -5,6 +5,12 @@ import "github.com/p2pmr/p2pmr/api/query/types"
 // Size is the most rows that a batch has. Its columns then stay in the cache.
 const Size = 2048
 
+// RowsFor returns the most rows that a batch of so many columns should have, so that no width makes it large.
+func RowsFor(columns int) int {
+	const values = 256 * Size
+	return min(max(values/max(columns, 1), 1), Size)
+}
+
 // Batch is some rows. Each column has Rows values, and there may be no column at all.
 type Batch struct {
 	Rows    int

@@ -142,10 +142,10 @@ func (r *Reader) readGroup(group *meta.RowGroup, each func(rows int) error) erro
 			return err
 		}
 	}
-	most := int64(vec.Size)
+	most := int64(vec.RowsFor(len(r.config.Wanted)))
 	for _, i := range r.config.Wanted {
 		if r.columns[i].read = 0; r.columns[i].nested != nil {
-			most = nestedRows
+			most = min(most, nestedRows)
 			for _, leaf := range r.columns[i].nested.leaves {
 				leaf.at = 0
 			}

@@ -31,7 +31,7 @@ func TestDelimitedAgreesWithSplit(t *testing.T) {
 			t.Fatal(err)
 		}
 		first := 0
-		err = NewReader(Framing{}, decoder).ReadStream("lines", strings.NewReader(strings.Join(lines, ending)+ending), func(rows int) error {
+		err = NewReader(Framing{}, decoder, 1).ReadStream("lines", strings.NewReader(strings.Join(lines, ending)+ending), func(rows int) error {
 			for column := range wanted {
 				v := vec.New(text, rows)
 				if err := decoder.Load(column, vec.All(rows), v); err != nil {

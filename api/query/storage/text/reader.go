@@ -80,6 +80,7 @@ type Decoder interface {
 type Reader struct {
 	Decoder
 	framing Framing
+	most    int // rows of a block
 	records format.Reader
 	each    func(rows int) error
 	block   Block
@@ -97,9 +98,9 @@ const maxMarked = 2 << 20
 // heldBytes ends a block of long rows early.
 const heldBytes = 1 << 20
 
-// NewReader returns a reader that keeps its buffers from file to file.
-func NewReader(f Framing, d Decoder) *Reader {
-	r := &Reader{Decoder: d, framing: f}
+// NewReader returns a reader that keeps its buffers from file to file, for batches of so many columns.
+func NewReader(f Framing, d Decoder, columns int) *Reader {
+	r := &Reader{Decoder: d, framing: f, most: vec.RowsFor(columns)}
 	if f.sequence {
 		r.records.Format.Kind = format.Seq
 	}
@@ -199,11 +200,11 @@ func (r *Reader) takeChunk(c format.Chunk) error {
 	for gone := int32(0); len(c.Data) > 0; {
 		data, base, lines := c.Data, c.Offset, r.block.lines[:0]
 		var next int32
-		for _, end := range ends[:min(len(ends), vec.Size)] {
+		for _, end := range ends[:min(len(ends), r.most)] {
 			lines, next = append(lines, Line{next, end - gone, base + int64(next)}), end-gone+1
 		}
 		ends, gone, c.Data, c.Offset = ends[len(lines):], gone+next, data[next:], base+int64(next)
-		for len(c.Data) > 0 && len(lines) < vec.Size {
+		for len(c.Data) > 0 && len(lines) < r.most {
 			offset := c.Offset
 			start := int32(offset - base)
 			lines = append(lines, Line{start, start + int32(len(c.Cut())), offset})
@@ -240,7 +241,7 @@ func (r *Reader) hold(line []byte, offset int64) error {
 		return expr.Failf("the footer is longer than %d MiB; lower skip.footer.line.count", 2*format.MaxRecord>>20)
 	}
 	h.lines = append(h.lines, Line{int32(start), int32(len(h.data)), offset})
-	if ready := len(h.lines) - r.framing.footer; ready == vec.Size || ready > 0 && h.lines[ready-1].end > heldBytes {
+	if ready := len(h.lines) - r.framing.footer; ready == r.most || ready > 0 && h.lines[ready-1].end > heldBytes {
 		return r.release()
 	}
 	return nil

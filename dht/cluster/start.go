@@ -31,6 +31,7 @@ func (n *Node) Start(ctx context.Context) error {
 	}
 	n.shards.Start()
 	var err error
+	resume := func() {}
 	switch {
 	case n.record.Founding:
 		err = n.found(ctx)
@@ -39,7 +40,7 @@ func (n *Node) Start(ctx context.Context) error {
 	case memberOf(n.roster.Load().Roster, n.Self()) == nil:
 		err = n.join(ctx)
 	default:
-		n.running.Go(n.resume)
+		resume = n.resume
 	}
 	if err == nil {
 		err = n.save()
@@ -47,6 +48,10 @@ func (n *Node) Start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	n.running.Go(func() {
+		resume()
+		n.stayListed()
+	})
 	for _, loop := range []func(){n.keep, n.patrol, n.preside, n.steer, n.apportion} {
 		n.running.Go(loop)
 	}
@@ -118,11 +123,37 @@ func (n *Node) resume() {
 	others := contacts(n.roster.Load().next(n.Self(), ticketContacts, true))
 	_ = n.greet(n.ctx, slices.Concat(others, n.invitation())) // it may be the first one up
 	select {
-	case <-n.shards.Cleared(): // a copy of a folder must not put its address in the list
+	case <-n.shards.Cleared():
 	case <-n.ctx.Done():
 	}
-	for !n.listed() && n.enroll(n.ctx) != nil && delay.For(n.ctx, retryEvery) {
+	n.relist()
+}
+
+// relist corrects the node's entry, if it is wrong. A copy of a folder must not put its address in the
+// list, and may have started out of everyone's reach. So the peers are asked again once they answer.
+func (n *Node) relist() {
+	for !n.listed() && (n.Refresh(n.ctx) != nil || n.shards.Reconfirm() != nil || n.enroll(n.ctx) != nil) && delay.For(n.ctx, retryEvery) {
 		n.config.Log.Info("waiting for a majority to record this node's new address or settings")
+	}
+}
+
+// stayListed takes the node's entry back whenever it is found to be wrong, until Close. That needs a
+// second node with this ID, or a list that was newer than the folder's. The pauses grow, so that two
+// copies which no peer can tell apart do not keep the list changing.
+func (n *Node) stayListed() {
+	for pause := gossipEvery; ; {
+		changed := n.Changed()
+		if !n.listed() {
+			n.config.Log.Warn("the member list has another address or other settings for this node; if this repeats, a copy of its data folder runs elsewhere")
+			n.relist()
+			delay.For(n.ctx, pause)
+			pause = min(2*pause, time.Hour)
+		}
+		select {
+		case <-changed:
+		case <-n.ctx.Done():
+			return
+		}
 	}
 }
 

@@ -129,13 +129,29 @@ func (s service) Vouch(_ context.Context, mail *pb.Mail) (verdict *pb.Verdict, e
 // Cleared is closed once Start has asked the peers within reach, and none has found the folder stale.
 func (h *Host) Cleared() <-chan struct{} { return h.cleared }
 
-func (h *Host) seekClearance() {
+// Reconfirm asks the peers again, since Start may have reached none. It fails if the host has stopped, as
+// it does when they find the folder stale.
+func (h *Host) Reconfirm() error {
+	var nodes []string
+	if err := h.do(func() { nodes = h.acquaintances() }); err != nil {
+		return err
+	}
+	each(nodes, h.askToVouch)
+	return context.Cause(h.ctx)
+}
+
+// acquaintances returns the other nodes that may remember this one.
+func (h *Host) acquaintances() []string {
 	nodes := slices.Collect(maps.Keys(h.witnesses))
 	for _, r := range h.replicas {
 		nodes = slices.AppendSeq(nodes, maps.Values(r.nodes))
 	}
 	slices.Sort(nodes)
-	nodes = slices.DeleteFunc(slices.Compact(nodes), func(node string) bool { return node == h.peers.Self() })
+	return slices.DeleteFunc(slices.Compact(nodes), func(node string) bool { return node == h.peers.Self() })
+}
+
+func (h *Host) seekClearance() {
+	nodes := h.acquaintances()
 	h.tasks.Go(func() {
 		each(nodes, h.askToVouch)
 		h.post(func() {

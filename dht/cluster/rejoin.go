@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/p2pmr/p2pmr/dht/cluster/clusterpb"
+	"github.com/p2pmr/p2pmr/dht/delay"
 	"github.com/p2pmr/p2pmr/dht/peer"
 )
 
@@ -43,12 +45,8 @@ func (c *Client) RejoinFolder(ctx context.Context, dir Folder) (listed string, e
 	if err := c.Refresh(ctx); err != nil {
 		return "", err
 	}
-	status, err := c.Status(ctx)
-	if err != nil {
+	if err := c.awaitServing(ctx); err != nil {
 		return "", err
-	}
-	if !status.Serving {
-		return "", errors.New("the cluster does not serve without this node; start its other nodes, or if they are lost run `p2pmr cluster recover`")
 	}
 	key, err := peer.NewKey()
 	if err != nil {
@@ -62,4 +60,16 @@ func (c *Client) RejoinFolder(ctx context.Context, dir Folder) (listed string, e
 		Format: recordFormat, Key: key, Ticket: c.Ticket().Encode(), Afresh: true,
 		Listen: old.GetListen(), Advertise: old.GetAdvertise(), Rack: old.GetRack(),
 	}, r.listing)
+}
+
+// servingPatience outlasts an election, or the handing over of a lead.
+const servingPatience = 10 * time.Second
+
+func (c *Client) awaitServing(ctx context.Context) error {
+	for began := time.Now(); time.Since(began) < servingPatience; delay.For(ctx, retryEvery) {
+		if status, err := c.Status(ctx); err != nil || status.Serving {
+			return err
+		}
+	}
+	return errors.New("the cluster does not serve without this node; start its other nodes, or if they are lost run `p2pmr cluster recover`")
 }

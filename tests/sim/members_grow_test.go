@@ -56,6 +56,30 @@ func TestMembersGrowAndShrink(t *testing.T) {
 	})
 }
 
+// The founder and the second node each lose power at any step of their first start.
+func TestMembersFoundAndJoinDespiteCrashes(t *testing.T) {
+	world.Run(t, "M8", func(w *world.World) {
+		c := nodes.New(w, nodes.Options{})
+		for range 2 {
+			n := c.Place(c.NewMachine())
+			n.Boot()
+			for range 3 {
+				disarm := n.Machine.At(world.Pick(w, "", "sync."), 1+w.Rand.IntN(25), shardCrash(w))
+				n.Machine.Restart()
+				if err := n.Started(); !disarm() && err != nil {
+					w.Fatalf("%s does not start: %v", n, err)
+				}
+			}
+			n.Machine.Restart()
+			w.Check(n.Started(), "start "+n.String())
+			c.Settle(shardPatience)
+		}
+		if s, err := c.Status(); err != nil || len(s.Nodes) != 2 {
+			w.Fatalf("the members are %+v: %v", s.Nodes, err)
+		}
+	})
+}
+
 // crashInMove has a node or the admin die at some step that is to come, and a node start again soon after.
 // Disarm waits for that.
 func (r *memberRig) crashInMove() (disarm func()) {

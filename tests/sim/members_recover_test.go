@@ -31,7 +31,8 @@ func TestMembersRecoverWithoutTheirMajority(t *testing.T) {
 		r.strikeOff(lost...)
 		want, blocks, old := r.markAllButOne(), r.blocks(), r.Judge
 		r.Judge = r.Client("judge2")
-		mend := r.lose(lost, old)
+		off := w.Chance(0.5)
+		mend := r.lose(lost, old, off)
 
 		plan := r.recoverUnderCrash()
 		stored := r.stored()
@@ -61,7 +62,11 @@ func TestMembersRecoverWithoutTheirMajority(t *testing.T) {
 				w.Fatalf("%s has exited with: %v", n, err)
 			}
 		}
-		if old.Do(func(ctx context.Context, s files.Session) error { return s.Cluster.Refresh(ctx) }) == nil {
+		if old.Do(func(ctx context.Context, s files.Session) error {
+			ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+			defer cancel()
+			return s.Cluster.Refresh(ctx)
+		}) == nil {
 			w.Fatalf("a client of the old generation still reads")
 		}
 		r.Skip(48 * time.Hour)
@@ -75,7 +80,7 @@ func TestMembersRecoverWithoutTheirMajority(t *testing.T) {
 		if got := r.Nodes[0].Member().Epoch(); got != epoch {
 			w.Fatalf("the lost nodes have moved the epoch from %d to %d", epoch, got)
 		}
-		if len(plan.LostRanges) > 0 { // and so perhaps files
+		if len(plan.LostRanges) > 0 || !off && size > 3 { // files may be lost, or all copies of a block
 			r.checkRecords()
 			return
 		}
@@ -122,12 +127,11 @@ func (r *memberRig) blocks() map[place.BlockID]store.Seal {
 }
 
 // lose takes the nodes' power, or else parts them from the rest, so that they go on and remove all files.
-func (r *memberRig) lose(lost []*nodes.Node, user *files.User) (mend func()) {
+func (r *memberRig) lose(lost []*nodes.Node, user *files.User, off bool) (mend func()) {
 	side := []*world.Machine{user.Machine}
 	for _, n := range lost {
 		side = append(side, n.Machine)
 	}
-	off := r.w.Chance(0.5)
 	for _, n := range lost {
 		if off {
 			n.Machine.PowerCut()
@@ -141,7 +145,7 @@ func (r *memberRig) lose(lost []*nodes.Node, user *files.User) (mend func()) {
 			}
 			return err
 		}))
-		time.Sleep(world.Pick(r.w, 0, 2*nodes.DeadAfter))
+		time.Sleep(world.Pick(r.w, 0, 0, 2*nodes.DeadAfter))
 	}
 	return func() {
 		heal()

@@ -113,12 +113,14 @@ func (t *transport) connected(other *world.Process) bool {
 
 // admit shakes hands unless there is a connection. The world asks the listener first.
 func (t *transport) admit(other *world.Process) error {
-	dialler := t.wiring.transports[other]
+	dialler, net := t.wiring.transports[other], t.World().Net
 	switch {
 	case t.closed || dialler != nil && dialler.closed:
 		return errClosed
 	case dialler == nil || t.connected(other): // the first is a scenario's own process
 		return nil
+	case !net.Passes(t.Machine, other.Machine) || !net.Passes(other.Machine, t.Machine) || t.Paused():
+		return context.DeadlineExceeded
 	}
 	lapsed, err := dialler.Shake(t.Gate, t.deliver)
 	if dialler.refusals[t.Self()] = err; err == nil {

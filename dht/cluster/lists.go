@@ -15,14 +15,18 @@ func (l *Lists) Add(list *clusterpb.Roster) { l.follow(newListing(nil, nil), lis
 
 // follow returns the listing that changes make of old, or nil if they cannot be laid over it.
 func (l *Lists) follow(old *listing, changes *clusterpb.Roster) *listing {
-	list := func() *listing {
-		if list := merge(old.Roster, changes); list != nil {
-			return newListing(list, old.ring)
+	if l != nil {
+		if known, ok := l.known.Load(editionOf(changes)); ok {
+			return known.(*listing)
 		}
+	}
+	list := merge(old.Roster, changes)
+	if list == nil {
 		return nil
 	}
-	if l == nil || changes.Since > old.GetEpoch() || changes.Since > 0 && changes.Generation != old.GetGeneration() {
-		return list()
+	next := newListing(list, old.ring)
+	if l != nil {
+		l.known.Store(editionOf(list), next)
 	}
-	return remembered(&l.known, editionOf(changes), list)
+	return next
 }

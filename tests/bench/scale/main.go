@@ -86,7 +86,7 @@ func (b bench) runSimulated(ctx context.Context) error {
 	defer fmt.Print(shortcuts)
 	return compare("Simulated nodes", b.simulated, func(n int) ([]figure.Figure, error) {
 		cmd := exec.CommandContext(ctx, "go", "run", "./tests/sim/run", "-pkg", "./tests/bench/scale/simulated",
-			"-seed", "1", "-replay", "0", "-timeout", "2h", "-gogc", "100", "--", fmt.Sprint("-nodes=", n))
+			"-run", "^TestScale$", "-seed", "1", "-replay", "0", "-timeout", "2h", "-gogc", "100", "--", fmt.Sprint("-nodes=", n))
 		cmd.Env = append(os.Environ(), "GOMEMLIMIT="+b.memory)
 		output, err := cmd.CombinedOutput()
 		if err != nil {

@@ -1,3 +1,3 @@
-// Package simulated is the scenario that tests/bench/scale runs at each size. It fails if a cost that
-// must not grow with the cluster passes its bound.
+// Package simulated has the scenarios of large clusters. tests/bench/scale runs TestScale at each size,
+// which fails if a cost that must not grow with the cluster passes its bound.
 package simulated

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"log/slog"
 	"runtime"
 	"slices"
 	"time"
@@ -20,6 +21,7 @@ import (
 	"github.com/p2pmr/p2pmr/dht/cluster"
 	"github.com/p2pmr/p2pmr/dht/cluster/clusterpb"
 	"github.com/p2pmr/p2pmr/dht/peer"
+	"github.com/p2pmr/p2pmr/dht/shard"
 	"github.com/p2pmr/p2pmr/tests/sim/files"
 	"github.com/p2pmr/p2pmr/tests/sim/nodes"
 	"github.com/p2pmr/p2pmr/tests/sim/work"
@@ -63,6 +65,7 @@ func newFleet(w *world.World, size int) *fleet {
 
 func (f *fleet) adjust(n *nodes.Node, c *cluster.Config) {
 	c.Lists, c.Version, c.MilliCPUs, c.Memory = f.lists, "simulated", offer.MilliCPUs, offer.Memory
+	c.Folder = journaled{c.Folder, n.Machine.Process()}
 	if record := f.records[n]; record != nil {
 		c.Folder, c.Join = installed{c.Folder, record}, nil
 	}
@@ -110,6 +113,19 @@ func (f *fleet) install(size int) {
 	}
 	time.Sleep(3 * time.Second) // each look at the whole cluster is dear
 	f.Settle(nodes.SettleTime)
+}
+
+// journaled is a folder whose journal has the same size on every node.
+type journaled struct {
+	cluster.Folder
+	process *world.Process
+}
+
+func (f journaled) OpenReplicas(peers dht.Peers, log *slog.Logger) (*shard.Host, error) {
+	dir := f.String() + "/raft"
+	medium := f.process.Medium(dir)
+	medium.SegmentBytes = 8 << 10
+	return shard.OpenOn(medium, dir, peers, log)
 }
 
 // installed is the folder of a node that never starts again. 10,000 copies of the list would take 12 GB.

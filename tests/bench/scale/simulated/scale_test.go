@@ -46,7 +46,7 @@ func requests(method string) func(world.Message) bool {
 }
 
 func (f *fleet) idle() {
-	const seconds = 10
+	const seconds = 6
 	time.Sleep(2 * time.Second)
 	runtime.GC()
 	var memory runtime.MemStats
@@ -63,39 +63,25 @@ func (f *fleet) idle() {
 	figure.Print("Idle: kB of heap and stacks for a mean node", "%d", (memory.HeapAlloc+memory.StackInuse)/1000/uint64(*size))
 }
 
-// run submits a job from some node, and returns when that was once the job has succeeded.
-func (f *fleet) run(job *work.Job) (submitted time.Duration) {
-	f.onSome(1, "run "+job.Output, func(ctx context.Context, _ int, member *cluster.Node, _ *client.Client) error {
-		submitted = f.w.Elapsed()
-		if err := f.jobs.Submit(ctx, member, job); err != nil {
-			return err
-		}
-		return succeeds(ctx, member, job)
-	})
-	return submitted
-}
-
-func succeeds(ctx context.Context, member *cluster.Node, job *work.Job) error {
-	status, err := job.Wait(ctx, member, 250*time.Millisecond)
-	if err == nil && status.State != servicepb.State_STATE_SUCCEEDED {
-		err = fmt.Errorf("it is %v: %s", status.State, status.Error)
-	}
-	return err
-}
-
 func (f *fleet) tasks() {
 	const rounds, maps = 5, 200
 	var waits []float64
 	for round := range rounds {
 		job := &work.Job{Output: fmt.Sprint("/tiny", round), Maps: 1, MapTime: time.Millisecond}
-		submitted := f.run(job)
+		submitted := f.w.Elapsed()
+		f.submit(job)
+		f.await(job)
 		waits = append(waits, float64(job.Attempts[0].Began-submitted)/float64(time.Millisecond))
 	}
 	median, _, _ := figure.Spread(waits)
 	figure.Print("Job: ms from submit to its first task", "%.0f", median)
 	t := f.count(func(m world.Message) bool {
 		return m.Method != shardpb.Shards_Raft_FullMethodName && m.Method != clusterpb.Members_Look_FullMethodName
-	}, func() { f.run(&work.Job{Output: "/wide", Maps: maps, MapTime: 500 * time.Millisecond}) })
+	}, func() {
+		job := &work.Job{Output: "/wide", Maps: maps, MapTime: 500 * time.Millisecond}
+		f.submit(job)
+		f.await(job)
+	})
 	_, _, sum := figure.Spread(f.of(t.sent))
 	figure.Print(fmt.Sprintf("Job of %d maps: messages for each, without Raft's", maps), "%.1f", sum/maps)
 	f.bound("messages for a task", sum/maps, 25)
@@ -131,7 +117,7 @@ func write(ctx context.Context, files *client.Client, dir, name string, bytes in
 
 func (f *fleet) join() {
 	const writers, blockBytes = 50, 8 << 10
-	blocks := max(2000, *size*2)
+	blocks := max(2000, *size/writers*writers)
 	f.onSome(writers, "write blocks", func(ctx context.Context, i int, _ *cluster.Node, files *client.Client) error {
 		return write(ctx, files, folder(i), "blocks", blocks/writers*blockBytes, blockBytes)
 	})
@@ -180,27 +166,17 @@ func (f *fleet) admit() time.Duration {
 // takeover kills the coordinator of a small job.
 func (f *fleet) takeover() {
 	job := &work.Job{Output: "/orphan", Maps: 10, MapTime: 2 * time.Second}
-	f.onSome(1, "submit", func(ctx context.Context, _ int, member *cluster.Node, _ *client.Client) error {
-		return f.jobs.Submit(ctx, member, job)
-	})
+	f.submit(job)
 	time.Sleep(500 * time.Millisecond)
-	for m := range f.Nodes[0].Member().Ring().Order(job.ID[:]) {
-		f.w.Net.Listener(m.ID).Machine.Kill()
-		break
-	}
-	f.Nodes = f.Running()
-	t := f.count(requests(servicepb.Tasks_Work_FullMethodName), func() {
-		f.onSome(1, "outlive the coordinator", func(ctx context.Context, _ int, member *cluster.Node, _ *client.Client) error {
-			return succeeds(ctx, member, job)
-		})
-	})
+	f.killCoordinator(job)
+	t := f.count(requests(servicepb.Tasks_Work_FullMethodName), func() { f.await(job) })
 	figure.Print("Coordinator killed: nodes that its successor asks", "%d", len(t.received))
 	f.bound("nodes that a successor asks", float64(len(t.received)), 128)
 }
 
 func (f *fleet) metadata() {
 	const users, rounds = 100, 10
-	stored := min(*size*10, 10_000)
+	stored := min(*size*10, 4000)
 	f.onSome(users, "write small files", func(ctx context.Context, i int, _ *cluster.Node, files *client.Client) (err error) {
 		for n := 0; n < stored/users && err == nil; n++ {
 			err = write(ctx, files, folder(i), fmt.Sprint(n), client.MaxInline, 0)

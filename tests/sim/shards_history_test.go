@@ -165,17 +165,21 @@ func (h *txnHistory) load(clients int, pause time.Duration) (stop func()) {
 
 // usable fails the run unless a new client can write every register within the limit, counted from now.
 func (h *txnHistory) usable(why string) {
-	p, router := h.client()
 	began := h.w.Elapsed()
 	for _, m := range h.machines { // a journal this small would wait for a slow store at each write
 		defer func(lag time.Duration) { m.Disk.StoreLag = lag }(m.Disk.StoreLag)
 		m.Disk.StoreLag = 0
 	}
-	h.w.Check(p.Do(func(ctx context.Context) error {
-		ctx, cancel := context.WithTimeout(ctx, shardPatience)
-		defer cancel()
-		return h.run(ctx, router, nil, h.w.Rand.Perm(len(txnState{})))
-	}), fmt.Sprintf("no write within %v of %s", shardPatience, why))
+	err := world.ErrDied
+	for errors.Is(err, world.ErrDied) { // a fault may be waiting for any process's step
+		p, router := h.client()
+		err = p.Do(func(ctx context.Context) error {
+			ctx, cancel := context.WithTimeout(ctx, began+shardPatience-h.w.Elapsed())
+			defer cancel()
+			return h.run(ctx, router, nil, h.w.Rand.Perm(len(txnState{})))
+		})
+	}
+	h.w.Check(err, fmt.Sprintf("no write within %v of %s", shardPatience, why))
 	h.w.Logf("written %v after %s", h.w.Elapsed()-began, why)
 }
 

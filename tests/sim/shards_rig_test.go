@@ -74,6 +74,19 @@ func (r *shardRig) serve(p *world.Process) {
 	p.Exit()
 }
 
+// stop is a world.Fault that closes a host in good order.
+func (r *shardRig) stop(w *world.World, machines []*world.Machine, _ time.Duration) func() {
+	m := world.Pick(w, machines...)
+	if host, p := r.host(m), m.Process(); host != nil {
+		w.Fault("clean stop", "%s", m.Name)
+		p.Go(func() {
+			w.Check(host.Close(), "close")
+			p.Exit()
+		})
+	}
+	return m.Restart
+}
+
 func (r *shardRig) router(p *world.Process) *shard.Router {
 	return shard.NewRouter(p, r.order)
 }

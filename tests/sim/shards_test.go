@@ -36,11 +36,10 @@ func TestShardsDeposeALeader(t *testing.T) {
 		p, router := h.client()
 		read := func(ctx context.Context) error { return h.run(ctx, router, []int{0}, nil) }
 		w.Check(p.Do(read), "read")
-		m, heal := h.leader(txnKey(0)), func() {}
-		if w.Chance(0.5) {
+		m := h.leader(txnKey(0))
+		heal := w.Net.Cut(h.machines, []*world.Machine{m})
+		if w.Chance(0.8) { // so that it wakes before it has missed its followers
 			m.Pause(time.Minute)
-		} else {
-			heal = w.Net.Cut(h.machines, []*world.Machine{m})
 		}
 		h.usable("the loss of a leader")
 		p.Go(func() { w.Check(read(context.Background()), "read") })
@@ -151,6 +150,26 @@ func TestShardsSplitAndMove(t *testing.T) {
 		stopLoad()
 		h.settle()
 		shardResend(w, mail)
+		h.check()
+	})
+}
+
+// Everything at once: shards split, move, and change their number of voters under all faults and clean stops.
+func TestShardsChangeShape(t *testing.T) {
+	world.Run(t, "M8 M12", func(w *world.World) {
+		padding := world.Pick(w, 300, 300, 30_000)
+		rig := (&shardRig{voters: 3, splitSize: int64(30 * padding)}).start(w, 4)
+		h := &txnHistory{shardRig: rig, padding: padding}
+		stopLoad := h.load(3, 100*time.Millisecond)
+		heal, restart := w.Nemesis(h.machines, 2*time.Second), w.Nemesis(h.machines, 4*time.Second, rig.stop)
+		for range 5 {
+			rig.voters, rig.shift = 1+w.Rand.IntN(4), w.Rand.IntN(4)
+			w.Logf("shards are to have %d voters, shifted by %d", rig.voters, rig.shift)
+			time.Sleep(w.Between(0, 4*time.Second))
+		}
+		heal()
+		restart()
+		stopLoad()
 		h.check()
 	})
 }

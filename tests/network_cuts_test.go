@@ -101,7 +101,8 @@ func startWired(t *testing.T, dir string, n int, flags func(node int) []string) 
 	m := machines{t, os.Getenv(hubVariable), subnetsUsed.Add(1)}
 	m.addBridge()
 	return wiredCluster{startClusterIn(t, dir, n, func(i int, each *testNode) {
-		each.program = append(m.add(fmt.Sprint(m.subnet, "-", i), m.address(i)), binary)
+		// Linux shares out CPU by session, so on a busy machine all nodes in one would get the share of one program.
+		each.program = slices.Concat([]string{"setsid"}, m.add(fmt.Sprint(m.subnet, "-", i), m.address(i)), []string{binary})
 		each.args = slices.Concat(each.args, []string{"--listen", m.address(i) + ":7700", "--http", m.address(i) + ":9870"}, flags(i))
 	}), m}
 }

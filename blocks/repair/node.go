@@ -62,7 +62,16 @@ func New(registrar grpc.ServiceRegistrar, cluster dht.Cluster, blocks *store.Sto
 		sweepSoon: make(chan struct{}, 1), nudged: newBacklog(), failed: newBacklog(), waiting: newBacklog(),
 	}
 	repairpb.RegisterRepairServer(registrar, &server{node: n})
+	blocks.OnSeal(n.sealed)
 	return n
+}
+
+// sealed comes back to a copy that does not belong here. Its sender may have had an old member list,
+// or have given this node up, and the sweep for the present list may be over.
+func (n *Node) sealed(h store.Held) {
+	if !slices.Contains(place.Holders(n.cluster.Ring(), h.ID, h.Replicas), n.cluster.Self()) {
+		n.nudged.add(h.ID)
+	}
 }
 
 // Run works until ctx ends. Each cause has a loop of its own, so that a damaged copy never waits

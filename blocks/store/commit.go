@@ -120,8 +120,16 @@ func (s *Store) commit(group []write) error {
 	}
 	s.used.Add(added)
 	s.written.Add(written)
+	for _, w := range group {
+		if tell := s.onSeal.Load(); tell != nil && w.seal != nil {
+			(*tell)(Held{w.id, *w.seal})
+		}
+	}
 	return nil
 }
+
+// OnSeal has tell called with each new copy, even one whose writer has given up. It must not block.
+func (s *Store) OnSeal(tell func(Held)) { s.onSeal.Store(&tell) }
 
 func (w write) stage(writes []kv.Write) []kv.Write {
 	for i, chunk := range w.chunks {

@@ -50,6 +50,7 @@ type Store struct {
 
 	marks               *marks // its lock is taken last
 	crowded, syncFailed atomic.Bool
+	onSeal              atomic.Pointer[func(Held)]
 	failed              chan error
 
 	// Locks are taken in this order.

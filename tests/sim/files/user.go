@@ -3,6 +3,7 @@ package files
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/p2pmr/p2pmr/blocks/client"
@@ -47,7 +48,7 @@ func (r *Rig) Anywhere(name string) *User {
 func (u *User) Do(f func(context.Context, Session) error) error {
 	if err := u.Connect(); err != nil {
 		time.Sleep(100 * time.Millisecond) // a caller may try in a loop
-		return errors.Join(ErrDown, err)
+		return fmt.Errorf("%w: %w", ErrDown, err)
 	}
 	s := u.session
 	return s.p.Do(func(ctx context.Context) error { return f(ctx, s) })
@@ -60,7 +61,7 @@ func (u *User) Connect() error {
 	}
 	if n := u.rig.nodes[u.Machine]; n != nil {
 		if n.Member() == nil {
-			return ErrDown
+			return world.ErrDied
 		}
 		u.session = Session{client.New(n.Member(), u.rig.stores[u.Machine]), n.Member().Client, u.Machine.Process()}
 		return nil

@@ -49,9 +49,10 @@ func Take(ctx context.Context, store kv.Store, id ID, lapsed uint64, node string
 		}
 		if lease.Holder != "" {
 			lease.Stalls++
+			lease.CoordinatorsLost++
 		}
 		lease.Holder, lease.Epoch = node, lapsed+1
-		status.Coordinator, status.Epoch, status.Stalls = node, lease.Epoch, lease.Stalls
+		status.Coordinator, status.Epoch, status.Stalls, status.CoordinatorsLost = node, lease.Epoch, lease.Stalls, lease.CoordinatorsLost
 		if lease.Stalls < maxStalls {
 			put(tx, leases.Key(id[:]), lease)
 			return nil

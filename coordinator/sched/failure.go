@@ -73,6 +73,7 @@ func (j *Job) setBack(r *jobpb.Report, live bool) {
 	switch r.Outcome {
 	case jobpb.Outcome_OUTCOME_SILENT:
 		t.silenced = append(t.silenced, KeyOf(r.Id))
+		s.enqueue(r.Id.Task)
 		times, most = len(t.silenced), maxNodesLost
 		pause = time.Duration(times-1) * lossPause
 	case jobpb.Outcome_OUTCOME_LOST:

@@ -24,6 +24,8 @@ type nodes struct {
 	racks  map[string]string
 	blame  map[string]int // failures in a row that were not the tasks' fault
 	barred []string
+	own    string    // the coordinator's
+	wary   time.Time // until when every task shuns that
 }
 
 // SetNodes says which nodes can run the job's tasks now, and in which rack every member is.
@@ -32,6 +34,15 @@ func (j *Job) SetNodes(usable map[string]bool, racks map[string]string) {
 	for _, s := range j.stages {
 		clear(s.far)
 	}
+}
+
+// CoordinatedFrom names the node that journals the job. A task that may have taken a node down is kept
+// from it, since that loss would never be counted. Until wary, any task may have.
+func (j *Job) CoordinatedFrom(node string, wary time.Time) { j.nodes.own, j.nodes.wary = node, wary }
+
+// spares reports whether node is the coordinator's, and there is a fit one besides it and the others given.
+func (n *nodes) spares(node string, others ...string) bool {
+	return node == n.own && n.anyFit(append(slices.Clip(others), node))
 }
 
 // fit reports whether a node is usable and not barred.
@@ -65,7 +76,7 @@ func (j *Job) Preferred() (near []string) {
 
 // pick chooses a task for node: one that waits, or else a straggler that runs elsewhere.
 func (j *Job) pick(node string) (*stage, int32) {
-	if slices.Contains(j.nodes.barred, node) && j.nodes.anyFit(nil) {
+	if slices.Contains(j.nodes.barred, node) && j.nodes.anyFit(nil) || j.now.Before(j.nodes.wary) && j.nodes.spares(node) {
 		return nil, 0
 	}
 	ready := j.ready()
@@ -76,7 +87,8 @@ func (j *Job) pick(node string) (*stage, int32) {
 	}
 	for _, s := range ready {
 		for _, a := range s.stragglers {
-			if a.Node != node && !slices.Contains(s.tasks[a.Task].failedOn, node) {
+			// A straggler may be on a node that it has just taken down.
+			if t := &s.tasks[a.Task]; a.Node != node && !slices.Contains(t.failedOn, node) && !j.nodes.spares(node, append([]string{a.Node}, t.failedOn...)...) {
 				return s, a.Task
 			}
 		}
@@ -86,8 +98,12 @@ func (j *Job) pick(node string) (*stage, int32) {
 
 func (j *Job) pickWaiting(s *stage, node string) int32 {
 	s.retries, s.anywhere = slices.DeleteFunc(s.retries, func(n int32) bool { return !s.tasks[n].waits() }), s.trim(s.anywhere)
-	for _, n := range s.retries { // a retry goes back to a node that failed it only if all have
-		if t := &s.tasks[n]; !slices.Contains(t.failedOn, node) || !j.nodes.anyFit(t.failedOn) {
+	for _, n := range s.retries {
+		t := &s.tasks[n]
+		if len(t.silenced) > 0 && j.nodes.spares(node, t.failedOn...) {
+			continue
+		}
+		if !slices.Contains(t.failedOn, node) || !j.nodes.anyFit(t.failedOn) { // it goes back to a node that failed it only if all have
 			return n
 		}
 	}
@@ -129,6 +145,7 @@ func (j *Job) pickFar(s *stage, rack string) int32 {
 
 // findStragglers lists the attempts that deserve a twin: lone ones that have run far longer than
 // the half of their stage that is done. A tenth of a stage's tasks may have one at a time.
+// A task that has lost a node gets none, as it may be the cause.
 func (j *Job) findStragglers() {
 	room := make([]int, len(j.stages))
 	for i, s := range j.stages {
@@ -141,7 +158,7 @@ func (j *Job) findStragglers() {
 		nearlyDone := a.beat.GetFraction() < 1 && time.Duration(float32(took)*(1-a.beat.GetFraction())) < s.mean()
 		slow := took > max(stragglerTime, stragglerRatio*s.mean()) && !nearlyDone
 		t := &s.tasks[a.Task]
-		if slow && t.running == 1 && len(s.stragglers) < room[a.Stage] && j.nodes.anyFit(append([]string{a.Node}, t.failedOn...)) {
+		if slow && t.running == 1 && len(t.silenced) == 0 && len(s.stragglers) < room[a.Stage] && j.nodes.anyFit(append([]string{a.Node}, t.failedOn...)) {
 			s.stragglers = append(s.stragglers, a)
 		}
 	}

@@ -128,3 +128,15 @@ func TestBadRecordsCountOverAllTasks(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestTaskThatLostANodeIsKeptFromTheCoordinator(t *testing.T) {
+	job := on(New(chain(1), tries(1), 1, nil), "own", "a", "b")
+	job.CoordinatedFrom("own", time.Time{})
+	job.Next("a")
+	if job.Lose("a", false); job.Has("own") || !job.Has("b") {
+		t.Fatalf("the coordinator's node may have it: %v, and another: %v", job.Has("own"), job.Has("b"))
+	}
+	if !on(job, "own").Has("own") {
+		t.Fatal("the last node may not have it")
+	}
+}

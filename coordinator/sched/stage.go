@@ -23,6 +23,7 @@ type task struct {
 
 func (t *task) done() bool         { return t.winner != nil && !t.lost }
 func (t *task) wonBy(key Key) bool { return t.winner != nil && KeyOf(t.winner.Id) == key }
+func (t *task) troubled() bool     { return len(t.failedOn)+len(t.silenced) > 0 }
 func (t *task) waits() bool        { return !t.done() && t.running == 0 && t.notBefore.IsZero() }
 
 type stage struct {
@@ -79,7 +80,7 @@ func MakesRuns(s *jobpb.Stage) bool {
 
 func (s *stage) enqueue(n int32) {
 	switch t := &s.tasks[n]; {
-	case len(t.failedOn) > 0: // first, so that a broken job or node shows soon
+	case t.troubled(): // first, so that a broken job or node shows soon
 		s.retries = append(s.retries, n)
 	case len(t.near) == 0:
 		s.anywhere = append(s.anywhere, n)
@@ -118,7 +119,7 @@ func count(b bool) int {
 
 // trim drops from the front of a queue what does not wait, or has become a retry.
 func (s *stage) trim(q queue) queue {
-	for len(q) > 0 && (!s.tasks[q[0]].waits() || len(s.tasks[q[0]].failedOn) > 0) {
+	for len(q) > 0 && (!s.tasks[q[0]].waits() || s.tasks[q[0]].troubled()) {
 		q = q[1:]
 	}
 	return q

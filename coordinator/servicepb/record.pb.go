@@ -95,9 +95,10 @@ type Status struct {
 	Submitted int64 `protobuf:"varint,10,opt,name=submitted" json:"submitted,omitempty"`
 	Finished  int64 `protobuf:"varint,11,opt,name=finished" json:"finished,omitempty"`
 	// As in Lease, when the coordinator took it.
-	Stalls   int32  `protobuf:"varint,12,opt,name=stalls" json:"stalls,omitempty"`
-	Queue    string `protobuf:"bytes,30,opt,name=queue" json:"queue,omitempty"`
-	Priority int32  `protobuf:"varint,31,opt,name=priority" json:"priority,omitempty"`
+	Stalls           int32  `protobuf:"varint,12,opt,name=stalls" json:"stalls,omitempty"`
+	CoordinatorsLost int32  `protobuf:"varint,13,opt,name=coordinators_lost,json=coordinatorsLost" json:"coordinators_lost,omitempty"`
+	Queue            string `protobuf:"bytes,30,opt,name=queue" json:"queue,omitempty"`
+	Priority         int32  `protobuf:"varint,31,opt,name=priority" json:"priority,omitempty"`
 	// The submitter's login.
 	Owner string `protobuf:"bytes,39,opt,name=owner" json:"owner,omitempty"`
 	// What makes a repeated submit attach to this job, and a hash of what the job does.
@@ -231,6 +232,13 @@ func (x *Status) GetStalls() int32 {
 	return 0
 }
 
+func (x *Status) GetCoordinatorsLost() int32 {
+	if x != nil {
+		return x.CoordinatorsLost
+	}
+	return 0
+}
+
 func (x *Status) GetQueue() string {
 	if x != nil {
 		return x.Queue
@@ -316,6 +324,8 @@ type Lease struct {
 	Epoch  uint64 `protobuf:"varint,2,opt,name=epoch" json:"epoch,omitempty"`
 	// How many holders in a row were lost soon after they took it.
 	Stalls int32 `protobuf:"varint,3,opt,name=stalls" json:"stalls,omitempty"`
+	// How many holders were lost at any time, since the lease was last given up.
+	CoordinatorsLost int32 `protobuf:"varint,40,opt,name=coordinators_lost,json=coordinatorsLost" json:"coordinators_lost,omitempty"`
 	// The draft that holds the job's stored files, if it has any.
 	Files []byte `protobuf:"bytes,4,opt,name=files" json:"files,omitempty"`
 	// The job's, by which it gets its turn at a coordinator.
@@ -374,6 +384,13 @@ func (x *Lease) GetEpoch() uint64 {
 func (x *Lease) GetStalls() int32 {
 	if x != nil {
 		return x.Stalls
+	}
+	return 0
+}
+
+func (x *Lease) GetCoordinatorsLost() int32 {
+	if x != nil {
+		return x.CoordinatorsLost
 	}
 	return 0
 }
@@ -727,7 +744,7 @@ var File_coordinator_servicepb_record_proto protoreflect.FileDescriptor
 const file_coordinator_servicepb_record_proto_rawDesc = "" +
 	"\n" +
 	"\"coordinator/servicepb/record.proto\x12\n" +
-	"p2pmr.jobs\x1a\x1bcoordinator/jobpb/job.proto\"\x84\x05\n" +
+	"p2pmr.jobs\x1a\x1bcoordinator/jobpb/job.proto\"\xb1\x05\n" +
 	"\x06Status\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -741,7 +758,8 @@ const file_coordinator_servicepb_record_proto_rawDesc = "" +
 	"\tsubmitted\x18\n" +
 	" \x01(\x03R\tsubmitted\x12\x1a\n" +
 	"\bfinished\x18\v \x01(\x03R\bfinished\x12\x16\n" +
-	"\x06stalls\x18\f \x01(\x05R\x06stalls\x12\x14\n" +
+	"\x06stalls\x18\f \x01(\x05R\x06stalls\x12+\n" +
+	"\x11coordinators_lost\x18\r \x01(\x05R\x10coordinatorsLost\x12\x14\n" +
 	"\x05queue\x18\x1e \x01(\tR\x05queue\x12\x1a\n" +
 	"\bpriority\x18\x1f \x01(\x05R\bpriority\x12\x14\n" +
 	"\x05owner\x18' \x01(\tR\x05owner\x12\x10\n" +
@@ -752,11 +770,12 @@ const file_coordinator_servicepb_record_proto_rawDesc = "" +
 	"\afetched\x18\x18 \x01(\bR\afetched\x12\x18\n" +
 	"\asettled\x18\x19 \x01(\bR\asettled\x12\x1b\n" +
 	"\tlog_bytes\x18\x1a \x01(\x03R\blogBytes\x12!\n" +
-	"\flogs_dropped\x18\x1b \x01(\bR\vlogsDropped\"\xad\x01\n" +
+	"\flogs_dropped\x18\x1b \x01(\bR\vlogsDropped\"\xda\x01\n" +
 	"\x05Lease\x12\x16\n" +
 	"\x06holder\x18\x01 \x01(\tR\x06holder\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x16\n" +
-	"\x06stalls\x18\x03 \x01(\x05R\x06stalls\x12\x14\n" +
+	"\x06stalls\x18\x03 \x01(\x05R\x06stalls\x12+\n" +
+	"\x11coordinators_lost\x18( \x01(\x05R\x10coordinatorsLost\x12\x14\n" +
 	"\x05files\x18\x04 \x01(\fR\x05files\x12\x14\n" +
 	"\x05queue\x18\n" +
 	" \x01(\tR\x05queue\x12\x1a\n" +

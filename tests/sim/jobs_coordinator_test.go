@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io/fs"
 	"strings"
 	"testing"
 	"time"
@@ -130,8 +129,11 @@ func TestJobsCommitOrLoseToARival(t *testing.T) {
 				w.After(5*time.Second, m.Restart)
 			})
 		}
+		committing := make(chan bool)
+		w.At("job.before-commit", 1, func(*world.Machine) { close(committing) })
 		awaitCommit := func() {
-			time.Sleep(moment - w.Elapsed() + w.Between(0, world.Pick[time.Duration](w, 40, 200)*time.Millisecond))
+			<-committing
+			time.Sleep(w.Between(0, world.Pick[time.Duration](w, 10, 60)*time.Millisecond))
 		}
 		switch w.Rand.IntN(3) {
 		case 0:
@@ -173,15 +175,20 @@ func (c *jobCluster) jobsRace(winner, loser *work.Job) {
 // removalRacesCommit expects the output in the trash if it came first, and else under a new parent.
 func (c *jobCluster) removalRacesCommit(job *work.Job) {
 	var trashed []namespace.Trashed
-	c.must("remove the output's parent", func(ctx context.Context) error {
-		for item, err := range c.files.Tree.Trash(ctx) { // an earlier try may have done it
-			trashed = append(trashed, item)
-			return err
+	tried := false
+	c.must("remove the output's parent", func(ctx context.Context) (err error) {
+		for len(trashed) == 0 && err == nil {
+			if tried { // which may have done it, whatever it said
+				for item, err := range c.files.Tree.Trash(ctx) {
+					if err == nil {
+						trashed = append(trashed, item)
+					}
+					return err
+				}
+			}
+			tried, err = true, c.files.Tree.Remove(ctx, "/parent", namespace.Removal{Recursive: true})
 		}
-		if err := c.files.Tree.Remove(ctx, "/parent", namespace.Removal{Recursive: true}); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return fmt.Errorf("the trash has yet to be read: %w", kv.ErrUnknown)
+		return err
 	})
 	c.wait(job, time.Minute)
 	inPlace := c.named(job)
@@ -198,10 +205,10 @@ func (c *jobCluster) removalRacesCommit(job *work.Job) {
 func TestJobsThatKillNodesAreStopped(t *testing.T) {
 	world.Run(t, "J9", func(w *world.World) {
 		c := newJobCluster(w, 5)
-		job, losses, cause := c.someJob("/out"), 0, "went down"
+		job, losses, most, cause := c.someJob("/out"), 0, 3, "went down"
 		fell := func(m *world.Machine) {
 			losses++
-			world.Pick(w, m.Kill, m.PowerCut)()
+			w.Go(world.Pick(w, m.Kill, m.PowerCut))
 			w.After(w.Between(time.Second, 8*time.Second), m.Restart)
 		}
 		if w.Chance(0.5) {
@@ -209,7 +216,13 @@ func TestJobsThatKillNodesAreStopped(t *testing.T) {
 			job.OnStart = func(a *work.Attempt) {
 				if a.ID.Stage == 0 && a.ID.Task == poison {
 					a.Takes = time.Minute
-					time.AfterFunc(w.Between(0, 2*time.Second), func() { fell(a.Process.Machine) })
+					time.AfterFunc(w.Between(0, 2*time.Second), func() {
+						// A coordinator that falls with the task cannot journal that. The third keeps tasks away.
+						if c.coordinators(a.Process.Machine) > 0 {
+							most = min(most+1, 5)
+						}
+						fell(a.Process.Machine)
+					})
 				}
 			}
 		} else {
@@ -217,6 +230,7 @@ func TestJobsThatKillNodesAreStopped(t *testing.T) {
 			var lurk func(*world.Machine)
 			lurk = func(m *world.Machine) {
 				fell(m)
+				m.Pause(time.Second) // until it has fallen
 				w.At("job.grant", 1, lurk)
 			}
 			w.At("job.grant", 1, lurk)
@@ -224,12 +238,12 @@ func TestJobsThatKillNodesAreStopped(t *testing.T) {
 		c.submit(job)
 		last := c.wait(job, 3*time.Minute)
 		w.Count(fmt.Sprintf("jobs stopped after %d losses", losses), 1)
-		if last.State != servicepb.State_STATE_FAILED || !strings.Contains(last.Error, cause) || c.named(job) || losses > 3 {
+		if last.State != servicepb.State_STATE_FAILED || !strings.Contains(last.Error, cause) || c.named(job) || losses > most {
 			w.Fatalf("after %d losses the job is %v: %s", losses, last.State, last.Error)
 		}
 		ended := w.Elapsed()
 		time.Sleep(20 * time.Second)
-		if a := job.Attempts; len(a) > 0 && a[len(a)-1].Began > ended || losses > 3 {
+		if a := job.Attempts; len(a) > 0 && a[len(a)-1].Began > ended || losses > most {
 			w.Fatalf("the job has gone on after it failed, to %d losses", losses)
 		}
 		c.settle()

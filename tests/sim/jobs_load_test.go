@@ -81,8 +81,9 @@ func TestJobsThatAreSmallPassLongOnes(t *testing.T) {
 		time.Sleep(w.Between(time.Second, 30*time.Second))
 		small, began := &work.Job{Output: "/small", Maps: 2, Reducers: 1, MapTime: 200 * time.Millisecond, ReduceTime: 200 * time.Millisecond}, time.Now()
 		c.submit(small)
-		c.succeeds(small, 30*time.Minute)
-		w.Count(fmt.Sprintf("behind tasks of %v, waits under %03d s", takes, 5+time.Since(began)/(5*time.Second)*5), 1)
+		// Its maps, and then its reducer, may each wait for one task to end.
+		c.succeeds(small, 5*time.Second+2*takes)
+		w.Count(fmt.Sprintf("small jobs behind tasks of %v, done within %03d s", takes, 5+time.Since(began)/(5*time.Second)*5), 1)
 		for _, job := range long {
 			c.kill(job)
 		}

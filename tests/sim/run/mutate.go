@@ -20,6 +20,7 @@ type mutation struct {
 
 // mutations has them by name.
 var mutations = map[string]mutation{
+	"going-ahead":     {"JobsThatAreSmall", []edit{{"coordinator/admit/ahead.go", "j.Tasks > 0", "false"}}},
 	"newest-log":      {"MembersRecover", []edit{{"dht/cluster/salvage.go", "cmp.Compare(b.Term, a.Term), cmp.Compare(b.LastIndex, a.LastIndex)", "0"}}},
 	"old-folder":      {"MembersRefuseAnOld", []edit{{"dht/shard/life.go", "l.Id == seen.Id && l.Syncs >= seen.Syncs", "l.Id == seen.Id"}}},
 	"leaving-mark":    {"FilesKeepTheirCount", []edit{{"blocks/store/condition.go", "c = Leaving", "c = Sound"}}},

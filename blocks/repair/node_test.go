@@ -11,6 +11,7 @@ import (
 	"github.com/p2pmr/p2pmr/blocks/client"
 	"github.com/p2pmr/p2pmr/blocks/fsck"
 	"github.com/p2pmr/p2pmr/blocks/namespace"
+	"github.com/p2pmr/p2pmr/blocks/place"
 	"github.com/p2pmr/p2pmr/blocks/repair"
 	"github.com/p2pmr/p2pmr/blocks/store"
 	"github.com/p2pmr/p2pmr/blocks/transfer"
@@ -184,4 +185,15 @@ func TestCopiesOfDeletedFilesDoNotSpread(t *testing.T) {
 	r.must(janitor.Sweep(t.Context(), time.Hour))
 	r.Grow(2)
 	r.staysAt([]int64{blocks, blocks, 0, 0})
+}
+
+func TestACopyThatComesAfterTheSweepIsDropped(t *testing.T) {
+	r := newRig(t, 2)
+	r.put("f", 1)
+	r.staysAt(r.rests(blocks))
+	held, _, err := r.stores[0].List(place.BlockID{}, 1)
+	r.must(err)
+	late := transfer.Block{ID: held[0].ID, Length: held[0].Length, Replicas: 1}
+	r.must(transfer.New(r.Nodes[1], r.stores[1]).Keep(t.Context(), late, held[0].Owner, func(int) error { return nil }))
+	r.rests(blocks)
 }

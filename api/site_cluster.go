@@ -120,7 +120,7 @@ func (s *clusterSite) Stage(ctx context.Context) (site.Staging, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &drafting{drafted{files: s.Client.Files(), id: draft.ID, close: draft.Close}, ctx, draft}, nil
+	return &drafting{drafted: drafted{files: s.Client.Files(), id: draft.ID, close: draft.Close}, ctx: ctx, kept: draft, folders: map[string]namespace.ID{}}, nil
 }
 
 func (s *clusterSite) Update(ctx context.Context, change func(site.Txn) error) error {
@@ -193,10 +193,14 @@ func unlessMissing(err error) error {
 }
 
 func (t clusterTxn) Publish(staged site.Staged, name, to string) error {
-	own, ok := staged.(interface{ draft() namespace.ID })
+	own, ok := staged.(interface{ draft() (namespace.ID, error) })
 	if !ok {
 		return errors.New("the files were staged elsewhere")
 	}
+	draft, err := own.draft()
+	if err != nil {
+		return err
+	}
 	crash.At("query.before-catalog")
-	return namespace.PublishPart(t.tx, own.draft(), name, to)
+	return namespace.PublishPart(t.tx, draft, name, to)
 }

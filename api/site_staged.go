@@ -22,8 +22,8 @@ type drafted struct {
 	close  func() error
 }
 
-func (d *drafted) draft() namespace.ID { return d.id }
-func (d *drafted) Close() error        { return d.close() }
+func (d *drafted) draft() (namespace.ID, error) { return d.id, nil }
+func (d *drafted) Close() error                 { return d.close() }
 
 // Files puts part-100000 after part-99999.
 func (d *drafted) Files() []fsys.Info {
@@ -62,6 +62,35 @@ type drafting struct {
 	drafted
 	ctx  context.Context
 	kept *client.Draft
+	// folders has those that were made, by path. waiting, of about so many bytes, is not in the draft yet.
+	folders map[string]namespace.ID
+	waiting []namespace.Item
+	bytes   int
+}
+
+// draft returns the draft's ID, once all that was written has its name there.
+func (d *drafting) draft() (namespace.ID, error) {
+	if len(d.waiting) > 0 {
+		if err := kv.Update(d.ctx, d.files.cluster, func(tx *kv.Txn) error { return namespace.Fill(tx, d.id, d.waiting) }); err != nil {
+			return d.id, err
+		}
+	}
+	d.waiting, d.bytes = nil, 0
+	return d.id, nil
+}
+
+// add has a file, or with no ref a folder, wait for its name. It returns the ID that a folder gets.
+func (d *drafting) add(name string, ref []byte) namespace.ID {
+	parent, made := d.id, true
+	if dir := path.Dir(name); dir != "." {
+		if parent, made = d.folders[dir]; !made {
+			parent = d.add(dir, nil)
+			d.folders[dir] = parent
+		}
+	}
+	item := namespace.Item{Folder: parent, Name: path.Base(name), Ref: ref, ID: d.id.Near()}
+	d.waiting, d.bytes = append(d.waiting, item), d.bytes+len(ref)+5*len(item.Name)+itemBytes
+	return item.ID
 }
 
 func (d *drafting) Create(name string) (io.WriteCloser, error) {
@@ -80,8 +109,10 @@ func (f *draftFile) Close() error {
 	if err != nil {
 		return err
 	}
-	folder, name := path.Split(f.name)
 	file.Path = f.name
 	f.in.listed = append(f.in.listed, file)
-	return kv.Update(f.in.ctx, f.in.files.cluster, func(tx *kv.Txn) error { return namespace.AttachIn(tx, f.in.id, folder, name, file.Ref) })
+	if f.in.add(path.Join(".", f.name), file.Ref); len(f.in.waiting) >= batchItems || f.in.bytes > kv.MaxBatch*2/3 {
+		_, err = f.in.draft()
+	}
+	return err
 }

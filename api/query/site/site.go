@@ -84,7 +84,7 @@ type Staged interface {
 // Staging is a Staged that is being written.
 type Staging interface {
 	Staged
-	// Create adds a file, once it is closed.
+	// Create adds a file, once it is closed. No name may come twice.
 	Create(name string) (io.WriteCloser, error)
 }
 

@@ -32,6 +32,17 @@ type catalog struct {
 	Stored [][2][]byte `json:"keys"`
 }
 
+// known is a catalog that is never changed, with the text that stands for it.
+type known struct {
+	text    []byte
+	catalog catalog
+}
+
+func (s *Site) remember(text []byte, c *catalog) {
+	s.last.Store(&known{text, catalog{Version: c.Version, Commits: c.Commits, Keys: maps.Clone(c.Keys)}})
+}
+
+// load always reads the file, but decodes it only if it has changed: a statement takes several transactions.
 func (s *Site) load() (*catalog, error) {
 	c := &catalog{Version: catalogVersion, Keys: map[string][]byte{}}
 	text, err := os.ReadFile(s.state("catalog.json"))
@@ -39,6 +50,11 @@ func (s *Site) load() (*catalog, error) {
 		return c, nil
 	} else if err != nil {
 		return nil, err
+	}
+	if last := s.last.Load(); last != nil && bytes.Equal(last.text, text) {
+		*c = last.catalog
+		c.Keys = maps.Clone(c.Keys)
+		return c, nil
 	}
 	if err := json.Unmarshal(text, c); c.Version > catalogVersion {
 		return nil, fmt.Errorf("the catalog in %s was written by a newer p2pmr; upgrade this one", s.Folder)
@@ -48,6 +64,7 @@ func (s *Site) load() (*catalog, error) {
 	for _, pair := range c.Stored {
 		c.Keys[string(pair[0])] = pair[1]
 	}
+	s.remember(text, c)
 	return c, nil
 }
 
@@ -143,6 +160,7 @@ func (t *txn) commit() error {
 	if err != nil {
 		return err
 	}
+	t.site.remember(text, t.catalog)
 	crash.At("query.before-catalog")
 	defer crash.At("query.after-catalog")
 	return fsys.Local{}.Put(t.ctx, fsys.Info{Path: t.site.state("catalog.json")}, bytes.NewReader(text))

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"github.com/p2pmr/p2pmr/api/hbase/model"
 	"github.com/p2pmr/p2pmr/api/query/site"
@@ -31,6 +32,8 @@ type Site struct {
 	Objects func() (fsys.Tree, error)
 	// Execute runs a job. Unless that has Rows, it leaves its side outputs in a new folder named output.
 	Execute func(ctx context.Context, job site.Job, output string) (site.Outcome, error)
+
+	last atomic.Pointer[known]
 }
 
 // Files implements site.Site.

@@ -12,7 +12,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-	"weak"
 
 	"github.com/p2pmr/p2pmr/api/query/exec"
 	"github.com/p2pmr/p2pmr/api/query/expr"
@@ -38,21 +37,19 @@ type program struct {
 }
 
 // lastLoaded spares the tasks of a process from each decoding a plan, which grows with their number.
-var lastLoaded atomic.Pointer[weak.Pointer[program]]
+var lastLoaded atomic.Pointer[program]
 
 // Load returns the program of a job that is a query.
 func Load(spec *jobpb.Spec) (task.Program, error) {
-	if last := lastLoaded.Load(); last != nil {
-		if p := last.Value(); p != nil && bytes.Equal(p.encoded, spec.Query) {
-			return p, nil
-		}
+	if p := lastLoaded.Load(); p != nil && bytes.Equal(p.encoded, spec.Query) {
+		return p, nil
 	}
 	g, err := decode(spec.Query)
 	if err != nil {
 		return nil, err
 	}
 	p := &program{g, spec.Query, sync.OnceValue(func() *jobpb.Shape { return g.shape(spec.Query) })}
-	lastLoaded.Store(new(weak.Make(p)))
+	lastLoaded.Store(p)
 	return p, nil
 }
 

@@ -17,9 +17,6 @@ func coordinationWork() []workload {
 			sh("lock, contended", `for i in $(seq $N); do p2pmr lock $U -- echo $i & done; wait`, ""),
 			{"ZooKeeper", zooKeeper(locks), ""},
 		}},
-		{"back up files", 100, smallFiles + `share`, `echo 1`, []way{
-			sh("cluster backup", `p2pmr cluster backup $U`, `p2pmr cluster backup verify $U >&2 && echo 1`),
-		}},
 	}
 }
 

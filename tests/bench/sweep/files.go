@@ -24,6 +24,10 @@ const (
 func fileWork() []workload {
 	const stored, sum = `p2pmr fs cat "$OUT/*"`, `p2pmr fs cat $OUT | cksum`
 	return []workload{
+		// This one comes first, since it copies all that the cluster holds.
+		{"back up files", 100, smallFiles + `share`, `echo 1`, []way{
+			sh("cluster backup", `p2pmr cluster backup $U`, `p2pmr cluster backup verify $U >&2 && echo 1`),
+		}},
 		{"put small files", 100, smallFiles + `p2pmr fs mkdir $PWD`, `cat in/*`, []way{
 			sh("fs", `p2pmr fs put in $OUT`, stored),
 			sh("fs, by glob", `p2pmr fs put in/* $OUT/`, stored),
@@ -94,7 +98,7 @@ func fileWork() []workload {
 	}
 }
 
-// writer stores a local file at a path.
+// writer stores content at a path.
 type writer func(ctx context.Context, t *trial, path string, content []byte) error
 
 func writeByGo(ctx context.Context, t *trial, path string, content []byte) error {

@@ -116,7 +116,7 @@ func run(ctx context.Context) error {
 	}
 	defer b.client.Close()
 	fmt.Println("Each size has milliseconds: wall time, and in brackets the CPU of the client + that of the nodes.")
-	rig.Heading("Work", "Usual size", "Interface", "Size 1", "Usual", "Ten times", "Command's MiB", "Flags")
+	rig.Heading("Work", "Usual size", "Interface", "Size 1", "Usual", "Ten times", "Command's MiB, sampled", "Flags")
 	for i, w := range workloads {
 		costs, failed := b.sweep(ctx, i, w)
 		report(w, costs)

@@ -40,7 +40,7 @@ func report(w workload, costs [][3]cost) {
 				break
 			}
 		}
-		fmt.Printf("| %s | %d | %s | %v | %v | %v | %d | %s |\n", w.name, w.usual, w.ways[i].via, c[0], c[1], c[2], c[2].resident>>20, strings.Join(flags, ", "))
+		fmt.Printf("| %s | %d | %s | %v | %v | %v | %d | %s |\n", w.name, w.usual, w.ways[i].via, c[0], c[1], c[2], c[2].memory>>20, strings.Join(flags, ", "))
 	}
 }
 

@@ -38,7 +38,8 @@ type trial struct {
 // cost is what a trial took. It is zero for one that failed.
 type cost struct {
 	wall, client, nodes time.Duration
-	resident            int64
+	// memory is sampled, so it is 0 for a short command.
+	memory int64
 }
 
 func (t *trial) input() string  { return t.folder + "/in" }
@@ -56,13 +57,12 @@ func (t *trial) script(ctx context.Context, text string) error {
 	t.out = bytes.Buffer{}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	stop := func() int64 { return 0 }
-	err := cmd.Start()
-	if err == nil {
-		stop = rig.WatchTotal(cmd.Process.Pid)
-		err = cmd.Wait()
+	if err := cmd.Start(); err != nil {
+		return err
 	}
-	if t.spent.resident = stop(); err != nil {
+	stop := rig.WatchTotal(cmd.Process.Pid)
+	err := cmd.Wait()
+	if t.spent.memory = stop(); err != nil {
 		return fmt.Errorf("%w: %.500s", errors.Join(ctx.Err(), err), &complaints)
 	}
 	t.spent.client = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()

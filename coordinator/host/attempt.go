@@ -56,7 +56,7 @@ func (h *Host) attempt(ctx context.Context, j *job, a *jobpb.Assignment) (report
 	stop()
 	if report.Outcome == jobpb.Outcome_OUTCOME_DONE {
 		if report.SideOutputs, err = h.storeSideOutputs(ctx, j, order); err != nil {
-			report.Outcome, report.Error = jobpb.Outcome_OUTCOME_FAILED, files.note(err).Error()
+			report.Outcome, report.Error = task.OutcomeOf(err), files.note(err).Error()
 		}
 	}
 	if files.table != nil && report.Outcome == jobpb.Outcome_OUTCOME_DONE {

@@ -49,7 +49,7 @@ type system struct {
 
 func newSystem(c Config) (*system, error) {
 	s := &system{jobs: c.jobsDir(), cache: cache{dir: filepath.Join(c.Scratch, "cache"), files: c.Files}, executable: c.Executable}
-	s.MaxIdle, s.User = int(c.Offer.MilliCPUs/1000+1), c.TaskUser
+	s.MaxIdle, s.User, s.Rooms = int(c.Offer.MilliCPUs/1000+1), c.TaskUser, worker.RoomsBeside(c.Offer)
 	if err := errors.Join(s.clear(), os.MkdirAll(s.cache.dir, 0o700), os.MkdirAll(s.jobs, 0o700), s.User.Admit(s.jobs)); err != nil {
 		return nil, fmt.Errorf("scratch folder %s cannot be used: %w; give --scratch another", c.Scratch, err)
 	}

@@ -117,9 +117,8 @@ func (t *Task) explain(err error, report *jobpb.Report) {
 	report.Outcome, report.Error = jobpb.Outcome_OUTCOME_FAILED, err.Error()
 	lost := RunOf(err, t.order.Segments)
 	_, tooMany := errors.AsType[*tooManyBad](err)
-	_, certain := errors.AsType[hopeless](err)
 	switch _, badData := errors.AsType[*format.DataError](err); {
-	case badData || tooMany || certain:
+	case badData || tooMany || OutcomeOf(err) == jobpb.Outcome_OUTCOME_HOPELESS:
 		report.Outcome = jobpb.Outcome_OUTCOME_HOPELESS
 	case lost != nil:
 		report.Outcome, report.LostRuns = jobpb.Outcome_OUTCOME_LOST, []*jobpb.AttemptID{lost}

@@ -58,7 +58,7 @@ func ListSideOutputs(order *jobpb.Order) (names []string, err error) {
 		case order.Spec.Output == "":
 			return fmt.Errorf("the task wrote %s in its output folder, which stdout cannot hold; name a folder with --output", name)
 		case len(names) == maxSideOutputs:
-			return fmt.Errorf("the task wrote more than %d files in its output folder; use more tasks, or pack the files", maxSideOutputs)
+			return Hopeless(fmt.Errorf("the task wrote more than %d files in its output folder; use more tasks, or pack the files", maxSideOutputs))
 		}
 		names = append(names, name)
 		return nil

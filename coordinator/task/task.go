@@ -5,6 +5,7 @@ package task
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"sync/atomic"
@@ -63,6 +64,14 @@ func Hopeless(err error) error { return hopeless{err} }
 type hopeless struct{ error }
 
 func (h hopeless) Unwrap() error { return h.error }
+
+// OutcomeOf returns that of an attempt that err has ended.
+func OutcomeOf(err error) jobpb.Outcome {
+	if _, certain := errors.AsType[hopeless](err); certain {
+		return jobpb.Outcome_OUTCOME_HOPELESS
+	}
+	return jobpb.Outcome_OUTCOME_FAILED
+}
 
 // Context ends when the attempt should stop.
 func (t *Task) Context() context.Context { return t.ctx }

@@ -20,8 +20,10 @@ type limits struct {
 	pacer   *pacer
 	account *account // nil if the kernel weighs the worker
 
-	mu     sync.Mutex // guards memory, and the tree's bound
+	mu     sync.Mutex // guards memory, waiting, and the tree's bound
 	memory int64
+	// waiting is set while the attempt has met a long record, and there is no room for it.
+	waiting bool
 
 	over, paused bool
 	printed      int64
@@ -44,6 +46,14 @@ func (l *limits) widen() {
 	l.worker.tree.bound(l.memory)
 }
 
+// await pauses the attempt, or lets it go on.
+func (l *limits) await(waiting bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.waiting = waiting
+	l.pause(waiting)
+}
+
 func (l *limits) look() sighting {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -61,9 +71,7 @@ func (l *limits) look() sighting {
 	}
 	l.over = used > memory
 
-	if l.account != nil {
-		l.pause(l.pacer.mustPause(l.account, times(members), time.Now()))
-	}
+	l.pause(l.account != nil && l.pacer.mustPause(l.account, times(members), time.Now()) || l.waiting)
 	return seen
 }
 

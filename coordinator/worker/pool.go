@@ -19,6 +19,8 @@ type Pool struct {
 	MaxIdle int
 	// User, if not nil, is who Run runs tasks as.
 	User *User
+	// Rooms, if nil, are those of the whole machine.
+	Rooms Rooms
 
 	pacer pacer
 	mu    sync.Mutex
@@ -65,7 +67,7 @@ func Failed(a *jobpb.Assignment, err error) *jobpb.Report {
 	if err == nil {
 		err = errors.New("its worker gave no report")
 	}
-	return &jobpb.Report{Id: a.Id, Outcome: jobpb.Outcome_OUTCOME_FAILED, Error: err.Error()}
+	return &jobpb.Report{Id: a.Id, Outcome: task.OutcomeOf(err), Error: err.Error()}
 }
 
 func (p *Pool) call(ctx context.Context, program string, request *jobpb.ToWorker, files task.Files, onBeat func(*jobpb.Beat)) (*jobpb.FromWorker, []byte, error) {
@@ -78,8 +80,17 @@ func (p *Pool) call(ctx context.Context, program string, request *jobpb.ToWorker
 	}
 	order := cmp.Or(request.GetOrder(), request.GetDescribe())
 	limits, watch := newLimits(order, w, &p.pacer), &watch{order: order, onBeat: onBeat}
-	watch.onLong = limits.widen
 	watched, stop := watch.follow(ctx, limits.look)
+	rooms := p.Rooms
+	if rooms == nil {
+		rooms = machineRooms()
+	}
+	takeRoom, leaveRoom := rooms.claim(watched, limits.await)
+	defer leaveRoom()
+	watch.onLong = func() {
+		limits.widen() // first, since the worker runs on until it is paused
+		takeRoom()
+	}
 	answer, err := w.call(watched, request, files, watch)
 	stopping := watched.Err() != nil
 	stop()

@@ -24,7 +24,7 @@ type watch struct {
 	mu    sync.Mutex
 	last  *jobpb.Pulse
 	fresh bool // last has not been passed on
-	held  int  // reads and writes that the host is serving
+	held  int  // reads, writes and waits for room that the host is serving
 }
 
 func (w *watch) pulse(p *jobpb.Pulse) {
@@ -130,5 +130,14 @@ func RunHere(ctx context.Context, load task.Loader, order *jobpb.Order, onBeat f
 	began, w := time.Now(), &watch{order: order, onBeat: onBeat}
 	ctx, stop := w.follow(ctx, func() sighting { return sighting{} })
 	defer stop()
+	takeRoom, leaveRoom := machineRooms().claim(ctx, func(waiting bool) {
+		if waiting {
+			w.hold(1)
+		} else {
+			w.hold(-1)
+		}
+	})
+	defer leaveRoom()
+	w.onLong = takeRoom
 	return stamp(task.Run(ctx, load, order, nil, w.pulse), began)
 }

@@ -3,10 +3,12 @@ package records
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
 	"github.com/p2pmr/p2pmr/api/hbase/model"
+	"github.com/p2pmr/p2pmr/coordinator/task"
 )
 
 const (
@@ -42,7 +44,7 @@ func (w *writer) Write(p []byte) (int, error) {
 		w.whole = len(w.text) + end + 1
 	}
 	if w.text = append(w.text, p...); len(w.text)-w.whole > maxLine {
-		return 0, fmt.Errorf("a line for the table %s has more than %d MiB; write the row's cells on several lines", w.table, maxLine>>20)
+		return 0, task.Hopeless(fmt.Errorf("a line for the table %s has more than %d MiB; write the row's cells on several lines", w.table, maxLine>>20))
 	} else if w.whole < batchBytes {
 		return len(p), nil
 	}
@@ -65,12 +67,12 @@ func (w *writer) apply(lines []byte) error {
 		}
 		key, changes, err := Parse(line, nil)
 		if err != nil {
-			return err
+			return task.Hopeless(err)
 		} else if len(changes) > 0 {
 			batch = append(batch, model.Mutation{Row: key, Changes: changes})
 		}
 		if len(batch) == batchRows {
-			if _, err := w.tables.Mutate(w.ctx, w.table, batch...); err != nil {
+			if err := w.mutate(batch); err != nil {
 				return err
 			}
 			batch = nil
@@ -79,6 +81,14 @@ func (w *writer) apply(lines []byte) error {
 	if len(batch) == 0 {
 		return nil
 	}
+	return w.mutate(batch)
+}
+
+// mutate tells a refusal, which another attempt would meet too, from an outage.
+func (w *writer) mutate(batch []model.Mutation) error {
 	_, err := w.tables.Mutate(w.ctx, w.table, batch...)
+	if errors.Is(err, model.ErrInvalid) || errors.Is(err, model.ErrNotFound) {
+		return task.Hopeless(err)
+	}
 	return err
 }

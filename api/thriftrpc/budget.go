@@ -1,9 +1,13 @@
 package thriftrpc
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"io"
 	"sync"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // shareStep is how much a request gathers before the budget hears of it, so that a small one takes no lock.
@@ -11,9 +15,11 @@ const shareStep = 16 << 10
 
 var errEvicted = errors.New("half-received requests are over their limit of memory, and this one held most")
 
-// budget bounds the memory of the requests that a listener's connections have received in part.
+// budget bounds the memory of the requests that a listener's connections have received in part, or that wait their turn.
 type budget struct {
 	limit int64
+	// working bounds by as much again the requests that handlers have, since closing a connection would not free those.
+	working *semaphore.Weighted
 
 	mu   sync.Mutex
 	sum  int64
@@ -24,6 +30,8 @@ type budget struct {
 type share struct {
 	budget *budget
 	conn   io.Closer
+	// leave ends the context of the connection's calls.
+	leave func()
 	// Only the connection's reader uses these two.
 	untold int64
 	told   bool
@@ -56,8 +64,27 @@ func (s *share) grow(bytes int) {
 		}
 		b.forget(worst)
 		worst.evicted = true
+		worst.leave()
 		_ = worst.conn.Close() // the client may have been first
 	}
+}
+
+// admit waits until a whole request may be handled, and counts it until done. While it waits it can be evicted.
+func (s *share) admit(ctx context.Context) (done func(), err error) {
+	if !s.told {
+		return func() {}, s.release()
+	}
+	b := s.budget
+	b.mu.Lock()
+	size := b.held[s]
+	b.mu.Unlock()
+	if err := b.working.Acquire(ctx, size); err != nil {
+		return nil, cmp.Or(s.release(), err)
+	} else if err := s.release(); err != nil {
+		b.working.Release(size)
+		return nil, err
+	}
+	return func() { b.working.Release(size) }, nil
 }
 
 // release ends the count of a request. It fails if that has cost the connection.

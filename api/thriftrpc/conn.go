@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/apache/thrift/lib/go/thrift"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/p2pmr/p2pmr/dht/delay"
 )
@@ -30,8 +31,8 @@ type Limits struct {
 // Capacity bounds all the connections of a listener.
 type Capacity struct {
 	Connections int
-	// Receiving is the memory, in bytes, of the requests that have come in part. Past it, the connection that holds
-	// most is closed. One request may need twice its MaxMessage.
+	// Receiving is the memory, in bytes, of the requests that have come in part or wait. Past it, the connection that holds
+	// most is closed. Those that are being handled may have as much again. One request may need twice its MaxMessage.
 	Receiving int64
 }
 
@@ -63,7 +64,7 @@ func Accept(ctx context.Context, listener net.Listener, most Capacity, limits Li
 	defer all.Wait()
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })() // its owner may have been first
 	places := make(chan struct{}, most.Connections)
-	receiving := &budget{limit: most.Receiving, held: map[*share]int64{}}
+	receiving := &budget{limit: most.Receiving, working: semaphore.NewWeighted(most.Receiving), held: map[*share]int64{}}
 	for {
 		raw, err := listener.Accept()
 		if err != nil {
@@ -110,6 +111,7 @@ func (c *Conn) Close() { _ = c.raw.Close() } // the client may have been first
 func (c *Conn) Serve(ctx context.Context, handle Handler) error {
 	ctx, leave := context.WithCancel(ctx)
 	defer leave()
+	c.share.leave = leave
 	_ = c.raw.SetReadDeadline(time.Now().Add(c.Idle)) // deadlines fail only if it is closed, as reads then do
 	for {
 		call, err := c.receive(ctx)
@@ -124,8 +126,10 @@ func (c *Conn) Serve(ctx context.Context, handle Handler) error {
 				leave()
 			}
 		}()
-		result, err := handle(ctx, call)
-		if err := c.reply(c.protocol.answer(ctx, call, result, err)); err != nil || c.Last {
+		answer, err := c.answer(ctx, call, handle)
+		if err != nil {
+			return err
+		} else if err := c.reply(answer); err != nil || c.Last {
 			return err
 		}
 		if c.Sent != nil {
@@ -138,9 +142,24 @@ func (c *Conn) Serve(ctx context.Context, handle Handler) error {
 	}
 }
 
-// receive reads a call. Only while it does is the call counted in the budget.
+// answer handles a call once the budget has room for it.
+func (c *Conn) answer(ctx context.Context, call Call, handle Handler) ([]byte, error) {
+	done, err := c.share.admit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	result, err := handle(ctx, call)
+	return c.protocol.answer(ctx, call, result, err), nil
+}
+
+// receive reads a call. One that comes whole stays in the budget, for answer.
 func (c *Conn) receive(ctx context.Context) (call Call, err error) {
-	defer func() { err = cmp.Or(c.share.release(), err) }()
+	defer func() {
+		if err != nil {
+			err = cmp.Or(c.share.release(), err)
+		}
+	}()
 	var from io.Reader = c.in
 	if c.framed {
 		from, c.inFrame = frames{c}, false

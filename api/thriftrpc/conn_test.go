@@ -22,6 +22,10 @@ type server struct {
 }
 
 func startServer(t *testing.T, receiving int64) server {
+	return startHandler(t, receiving, func(context.Context, Call) (Struct, error) { return Struct{}, nil })
+}
+
+func startHandler(t *testing.T, receiving int64, handle Handler) server {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -30,7 +34,7 @@ func startServer(t *testing.T, receiving int64) server {
 	go Accept(t.Context(), listener, Capacity{cap(s.ended), receiving}, Limits{testLimit, time.Minute}, slog.Default(), func(ctx context.Context, c *Conn) error {
 		err := c.Detect()
 		if err == nil {
-			err = c.Serve(ctx, func(context.Context, Call) (Struct, error) { return Struct{}, nil })
+			err = c.Serve(ctx, handle)
 		}
 		s.ended <- err
 		return err
@@ -89,6 +93,36 @@ func TestHalfReceivedRequestsShareABudget(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestWholeRequestsShareABudget(t *testing.T) {
+	const limit = 1 << 20
+	entered, leave := make(chan struct{}, 3), make(chan struct{})
+	s := startHandler(t, limit, func(_ context.Context, call Call) (Struct, error) {
+		if call.Method == "large" {
+			entered <- struct{}{}
+			<-leave
+		}
+		return Struct{}, nil
+	})
+	large := binaryProtocol.encode(t.Context(), Call{Method: "large"}, thrift.CALL, Struct{1: strings.Repeat("x", limit*7/10)})
+	conns := []net.Conn{s.send(large)}
+	<-entered
+	conns = append(conns, s.send(large), s.send(large)) // there is room for one to wait
+	s.wantEnd(errEvicted)
+	if _, err := Ask(t.Context(), s.send(nil), "small", Struct{}); err != nil || len(entered) > 0 {
+		t.Fatalf("a small request gave %v, and %d more large ones are being handled", err, len(entered))
+	}
+	close(leave)
+	answered := 0
+	for _, conn := range conns {
+		if _, err := binaryProtocol.read(t.Context(), conn, thrift.REPLY, testLimit, nil); err == nil {
+			answered++
+		}
+	}
+	if answered != 2 {
+		t.Errorf("%d were answered, want the one that was handled and the one that waited", answered)
 	}
 }
 

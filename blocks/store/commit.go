@@ -71,7 +71,7 @@ func (s *Store) refuseExcess(group []write) []write {
 	return slices.DeleteFunc(group, func(w write) bool {
 		length := w.start + w.length()
 		if !s.space.within(used + length) {
-			s.finish(w, ErrLimit)
+			s.finish(w, s.space.excess())
 			return true
 		}
 		used += length

@@ -47,6 +47,14 @@ func (s *space) within(bytes int64) bool {
 	return limit == 0 || bytes <= limit
 }
 
+// excess is the error of a write past the limit, and says whose limit that is.
+func (s *space) excess() error {
+	if s.limit.Load() == s.most {
+		return ErrTooManyLogs
+	}
+	return ErrLimit
+}
+
 // SetReserve sets how many bytes of the disk new blocks must leave free. It starts at reserve.Margin.
 func (s *Store) SetReserve(bytes int64) { s.space.margin.Store(bytes) }
 
@@ -74,7 +82,7 @@ func (s *Store) HasRoom() bool { return s.CheckRoom() == nil }
 // CheckRoom says why the store would not take more data now.
 func (s *Store) CheckRoom() error {
 	if !s.space.within(s.used.Load() + ChunkSize) {
-		return ErrLimit
+		return s.space.excess()
 	}
 	return s.space.admit(batchSize)
 }

@@ -15,6 +15,6 @@ func TestNoLimitLetsTheLogsOutnumberTheFilesOfAProcess(t *testing.T) {
 	s.space.most = ChunkSize
 	for _, limit := range []int64{0, 1 << 40} {
 		s.SetLimit(limit)
-		expect(t, put(s, place.NewID(), noise(1, 2*ChunkSize)), ErrLimit)
+		expect(t, put(s, place.NewID(), noise(1, 2*ChunkSize)), ErrTooManyLogs)
 	}
 }

@@ -24,14 +24,16 @@ var (
 	// ErrFull says that a write would eat into the disk's margin.
 	ErrFull = reserve.ErrFull
 	// ErrLimit says that a write would pass the limit. It is an ErrFull.
-	ErrLimit error = limitError{}
+	ErrLimit error = limitError("it has reached its --storage")
+	// ErrTooManyLogs says that a write would need more files than the system allows. It is an ErrFull.
+	ErrTooManyLogs error = limitError("it has as many files open as it may; raise vm.max_map_count and the limit on open files")
 
 	errClosed = errors.New("the block store is closed")
 )
 
-type limitError struct{}
+type limitError string
 
-func (limitError) Error() string { return "it has reached its --storage" }
+func (e limitError) Error() string { return string(e) }
 
 func (limitError) Unwrap() error { return ErrFull }
 

@@ -122,6 +122,8 @@ func problem(text string) error {
 		return store.ErrFull
 	case store.ErrLimit.Error():
 		return store.ErrLimit
+	case store.ErrTooManyLogs.Error():
+		return store.ErrTooManyLogs
 	}
 	return errors.New(text)
 }

@@ -129,19 +129,24 @@ func (t *trial) job(ctx context.Context) error {
 	if err := t.client.Files().Write(ctx, "/line", strings.NewReader("one line\n"), api.WriteOptions{}); err != nil {
 		return err
 	}
-	times, err := rig.Interleave(jobRounds, func(round int) (time.Duration, error) {
-		return rig.Time(func() error {
+	var times []float64
+	for round := range 3*len(t.Nodes) + 2*jobRounds {
+		took, err := rig.Time(func() error {
 			h, err := t.client.Submit(ctx, api.Job{Program: "wordcount", Inputs: []string{"/line"}, Output: fmt.Sprint("/counts", round)}, api.SubmitOptions{})
 			if err == nil {
 				_, err = h.Wait(ctx, nil)
 			}
 			return err
 		})
-	})
-	if err == nil {
-		t.add(fmt.Sprintf("Word count of one line: ms from submit to result, median of %d", jobRounds), "%d", times[0].Median().Milliseconds())
+		if err != nil {
+			return err
+		}
+		times = append(times, took.Seconds()*1000)
 	}
-	return err
+	first, _, _ := figure.Spread(times[:jobRounds])
+	last, _, _ := figure.Spread(times[len(times)-jobRounds:]) // most nodes have a worker and their connections by then
+	t.add(fmt.Sprintf("Word count of one line: ms to its result, medians of the first and last %d", jobRounds), "%.0f, %.0f", first, last)
+	return nil
 }
 
 func (t *trial) metadata(ctx context.Context) error {

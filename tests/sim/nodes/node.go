@@ -22,7 +22,7 @@ type Node struct {
 	Exits []error
 
 	cluster *Cluster
-	joined bool // it has started at least once
+	joined  bool // it has started at least once
 	// These are of the latest boot.
 	id      string
 	member  *cluster.Node // once it has started

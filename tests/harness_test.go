@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -42,11 +43,15 @@ func atExit(t *testing.T, command string, args ...string) (dismiss func()) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() {
+	release := sync.OnceFunc(func() {
 		_ = pipe.Close()
 		_ = guard.Wait() // fails if it was dismissed
 	})
-	return func() { _ = guard.Process.Kill() }
+	t.Cleanup(release)
+	return func() {
+		_ = guard.Process.Kill()
+		release() // or each restart of a node would leave two files open
+	}
 }
 
 // testNode is a `p2pmr node` process, and its data folder.

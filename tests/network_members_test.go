@@ -95,12 +95,20 @@ func (r *trial) finishAfter(check func()) {
 func (r *trial) flap(links []link) {
 	r.t.Helper()
 	for began := time.Now(); time.Since(began) < 3*r.deadAfter; {
-		r.cut(nil)
-		time.Sleep(5 * time.Second)
+		var before [loadClients]int64
+		for i := range before {
+			before[i] = r.load.writes[i].Load()
+		}
 		r.cut(links)
 		time.Sleep(5 * time.Second)
+		r.cut(nil)
+		time.Sleep(5 * time.Second)
+		for i := range before {
+			if *networkFull && r.load.writes[i].Load() == before[i] {
+				r.t.Errorf("client %d wrote nothing in a whole turn", i)
+			}
+		}
 	}
-	r.load.carriesOn()
 }
 
 func cutPair(t *testing.T) {
@@ -124,6 +132,7 @@ func flappingNode(t *testing.T) {
 		deaths = 0
 	}
 	r.flap(r.cutOff(0))
+	r.cut(r.cutOff(0))
 	r.wantChanges(epoch, deaths)
 	r.carriesOn()
 	r.finish()

@@ -103,7 +103,7 @@ func (r *lockReferee) grant(lock *recipes.Lock) error {
 	last := r.last
 	overlap := last != nil && last.Err() == nil
 	if lock.Err() != nil {
-		return nil //nolint:nilerr // A grant that was lost before it was shown proves nothing.
+		return nil // a grant that was lost before it was shown proves nothing
 	}
 	if r.last = lock; overlap || last != nil && lock.Token <= last.Token {
 		return fmt.Errorf("the lock went to %+v after %+v, which still held it: %v", lock.Holder, last.Holder, overlap)

@@ -78,7 +78,7 @@ func TestStorm(t *testing.T) {
 }
 
 func startStorm(t *testing.T) *storm {
-	dir, err := os.MkdirTemp("", "p2pmr-storm") //nolint:usetesting // It outlives a failure.
+	dir, err := os.MkdirTemp("", "p2pmr-storm") // it outlives a failure
 	wantNoError(t, err)
 	t.Logf("seed %d, %d nodes, in %s", *stormSeed, *stormNodes, dir)
 	t.Cleanup(func() {

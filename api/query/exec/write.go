@@ -126,8 +126,8 @@ func (f *filer) numberFolders(to vec.Sink) error {
 					byName[name], f.folders = int64(len(f.folders)), append(f.folders, name)
 				}
 				if folderOf = append(folderOf, byName[name]); f.MaxPartitions > 0 && len(f.folders) > f.MaxPartitions {
-					return expr.Failf("a task would write to more than %d partitions of %s; check that the partition columns come last, "+
-						"or raise hive.exec.max.dynamic.partitions", f.MaxPartitions, f.Table.Name)
+					return expr.Failf("a task would write to more than %d partitions of %s; use fewer keys, or in HiveQL check that "+
+						"the partition columns come last, or raise hive.exec.max.dynamic.partitions", f.MaxPartitions, f.Table.Name)
 				}
 			}
 			numbers.Ints[row] = folderOf[key]

@@ -91,6 +91,9 @@ func Constant(e *Expr, env *Env) (types.Value, error) {
 	if e.Op == Literal {
 		return e.Value, nil
 	}
+	if env != nil {
+		defer func(before int64) { env.Made = before }(env.Made) // its functions are dropped
+	}
 	s, err := newCompiler(nil, env).scope(e)
 	if err != nil {
 		return nil, err

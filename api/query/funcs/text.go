@@ -30,6 +30,9 @@ func init() {
 	define.Scalar("substring_index", "string string int > string", "(text, delimiter, n) - what is before the nth delimiter, or after the nth last if n is negative", substringIndex)
 	define.Then(define.Scalar("concat ||", "any* > string", "(a, b, ...) - the texts or binaries, joined", func(r *row) {
 		for i := range r.Args {
+			if len(r.Buf) > 1<<20 && !r.Fits(int64(len(r.Buf)+len(r.Str(i)))) { // SetBytes checks a short one
+				return
+			}
 			r.Buf = append(r.Buf, r.Str(i)...)
 		}
 		r.SetBytes(r.Buf)

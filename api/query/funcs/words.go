@@ -9,6 +9,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"github.com/p2pmr/p2pmr/api/query/funcs/define"
+	"github.com/p2pmr/p2pmr/api/query/funcs/java"
 	"github.com/p2pmr/p2pmr/api/query/types"
 )
 
@@ -87,7 +88,8 @@ func soundex(r *row) {
 func sentences(r *row) {
 	inWord := func(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit(c) || unicode.IsMark(c) }
 	all, words := types.List{}, types.List{}
-	fields := strings.Fields(strings.Clone(r.Str(0)))
+	fields, err := java.Pieces(strings.FieldsSeq(strings.Clone(r.Str(0))))
+	r.Check(err)
 	for i, field := range fields {
 		for word := range strings.FieldsFuncSeq(field, func(c rune) bool { return !inWord(c) && !strings.ContainsRune("'-._", c) }) {
 			if word = strings.Trim(word, "'-._"); word != "" {

@@ -39,7 +39,7 @@ func (s *Session) expand(ctx context.Context, use *syntax.Expansion) error {
 		return err
 	}
 	for _, alias := range use.Results {
-		if !slices.Contains(s.Aliases(), alias) {
+		if !s.scope.Has(alias) {
 			return fmt.Errorf("the macro %s assigns nothing to what it returns", name)
 		}
 	}

@@ -24,6 +24,7 @@ type Row struct {
 
 	text      vec.Arena
 	made      int64
+	joins     bool // see joinsNested
 	err       error
 	cache     map[string]any
 	lastKey   string
@@ -41,8 +42,9 @@ func Scalar(names, signature, usage string, each func(*Row)) *expr.Func {
 func Lenient(names, signature, usage string, each func(*Row)) *expr.Func {
 	f := Func(names, signature, usage)
 	f.Scalar = func(call *expr.Expr, env *expr.Env) (expr.Kernel, error) {
-		r := &Row{Call: call, Env: env}
+		r := &Row{Call: call, Env: env, joins: joinsNested(call)}
 		return func(args []*vec.Vector, out *vec.Vector) error {
+			env.Made -= r.made
 			r.Args, r.Out, r.err, r.made = args, out, nil, 0
 			r.text.Reset()
 			for i, n := 0, out.Len(); i < n && r.err == nil; i++ {
@@ -54,6 +56,17 @@ func Lenient(names, signature, usage string, each func(*Row)) *expr.Func {
 		}, nil
 	}
 	return f
+}
+
+// joinsNested reports whether a call puts nested values together. They are shared, so a few such calls can make one of any size.
+func joinsNested(call *expr.Expr) bool {
+	nested := 0
+	for _, arg := range call.Args {
+		if arg.Type.Kind.Nested() {
+			nested++
+		}
+	}
+	return nested > 1 && (call.Type.Kind == types.Array || call.Type.Kind == types.Map)
 }
 
 // Has reports whether argument i was given.
@@ -100,7 +113,11 @@ func (r *Row) List(i int) types.List {
 }
 
 // Set sets any result. The value must own its memory.
-func (r *Row) Set(value types.Value) { r.Out.Set(r.At, value) }
+func (r *Row) Set(value types.Value) {
+	if !r.joins || r.Fits(vec.BytesOf(value)) {
+		r.Out.Set(r.At, value)
+	}
+}
 
 // SetNull makes the result NULL.
 func (r *Row) SetNull() { r.Out.SetNull(r.At) }
@@ -112,6 +129,7 @@ func (r *Row) SetStr(s string) { r.Out.Strings[r.At] = s }
 func (r *Row) SetBytes(b []byte) {
 	if r.Buf = b[:0]; r.Fits(int64(len(b))) {
 		r.made += int64(len(b))
+		r.Env.Made += int64(len(b))
 		r.SetStr(r.text.Keep(unsafe.String(unsafe.SliceData(b), len(b))))
 	}
 }
@@ -148,7 +166,7 @@ func Limit(env *expr.Env) int64 {
 	return env.Memory
 }
 
-// batchValues is how many values of the greatest size the results of one batch may add up to.
+// batchValues is how many values of the greatest size the results of all functions for one batch may add up to.
 const batchValues = 4
 
 // Fits reports whether a result may have so many bytes, and otherwise fails the query.
@@ -156,8 +174,8 @@ func (r *Row) Fits(bytes int64) bool {
 	limit := Limit(r.Env)
 	if bytes > limit {
 		return r.Check(expr.Failf("the result would pass the %d bytes that one value may take", limit))
-	} else if r.made > max(batchValues*limit, 64<<20) {
-		return r.Check(expr.Failf("the results for one batch of rows have passed %d bytes: make them shorter", r.made))
+	} else if most := max(batchValues*limit, 64<<20); r.Env.Made+bytes > most {
+		return r.Check(expr.Failf("the results of all functions for one batch of rows would pass %d bytes: make them shorter, or raise p2pmr.memory", most))
 	}
 	return true
 }

@@ -4,6 +4,7 @@ package java
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"regexp"
 	"strings"
 	"time"
@@ -18,7 +19,13 @@ const (
 )
 
 // ErrTooLong means that a result would pass the limit that was given.
-var ErrTooLong = errors.New("the result is too long")
+var ErrTooLong = errors.New("the result would pass the most that one value may take; raise p2pmr.memory")
+
+// MaxPieces bounds the matches and groups in one text, or the pieces that it is cut into, since each takes some 60 bytes.
+const MaxPieces = 2_000_000
+
+// ErrTooManyPieces means that a text is past MaxPieces.
+var ErrTooManyPieces = errors.New("the text has more than 2,000,000 matches or pieces; cut it into shorter ones first")
 
 // Pattern is a regular expression of java.util.regex, for one goroutine. It runs in linear time unless it
 // needs backtracking, in which case a search fails when it takes too long.
@@ -71,7 +78,7 @@ func (p *Pattern) linear(s string) bool {
 	return p.fast != nil && (!p.dollar || !strings.HasSuffix(s, "\n"))
 }
 
-// search returns at most n matches, or all if n is negative, as Groups gives one.
+// search returns at most n matches, as Groups gives one.
 func (p *Pattern) search(s string, n int) ([][]int, error) {
 	if p.slow == nil {
 		if err := p.compileSlow(); err != nil {
@@ -101,15 +108,18 @@ func (p *Pattern) search(s string, n int) ([][]int, error) {
 }
 
 // all returns every match. Go's engine passes over an empty match that follows another, which Java's reports.
-func (p *Pattern) all(s string) ([][]int, error) {
-	if !p.linear(s) {
-		return p.search(s, -1)
+func (p *Pattern) all(s string) (found [][]int, err error) {
+	most, linear := MaxPieces/(p.groups+1), p.linear(s)
+	if linear {
+		found = p.fast.FindAllStringSubmatchIndex(s, most+1)
 	}
-	found := p.fast.FindAllStringSubmatchIndex(s, -1)
-	if len(found) > 0 && p.fast.MatchString("") {
-		return p.search(s, -1)
+	if !linear || len(found) > 0 && len(found) <= most && p.fast.MatchString("") {
+		found, err = p.search(s, most+1)
 	}
-	return found, nil
+	if len(found) > most {
+		return nil, ErrTooManyPieces
+	}
+	return found, err
 }
 
 // GroupCount returns the number of capturing groups.
@@ -219,8 +229,10 @@ func (p *Pattern) Split(s string, limit int) ([]string, error) {
 	var pieces []string
 	if p.literal != "" {
 		n := limit
-		if n <= 0 {
-			n = -1
+		if n <= 0 || n > MaxPieces {
+			if n = -1; len(s) > MaxPieces && strings.Count(s, p.literal) > MaxPieces {
+				return nil, ErrTooManyPieces
+			}
 		}
 		pieces = strings.SplitN(s, p.literal, n)
 	} else {
@@ -238,6 +250,16 @@ func (p *Pattern) Split(s string, limit int) ([]string, error) {
 	}
 	for limit == 0 && s != "" && len(pieces) > 0 && pieces[len(pieces)-1] == "" {
 		pieces = pieces[:len(pieces)-1]
+	}
+	return pieces, nil
+}
+
+// Pieces collects those of a text, up to MaxPieces.
+func Pieces(all iter.Seq[string]) (pieces []string, _ error) {
+	for piece := range all {
+		if pieces = append(pieces, piece); len(pieces) > MaxPieces {
+			return nil, ErrTooManyPieces
+		}
 	}
 	return pieces, nil
 }

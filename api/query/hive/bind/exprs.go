@@ -54,6 +54,7 @@ func (b *binder) call(at syntax.At, name string, args ...*expr.Expr) *expr.Expr 
 		}
 	}
 	check(at, err)
+	check(at, e.Type.CheckSize())
 	if s := b.shape(e); s.size > maxWork || s.height > maxHeight {
 		fail(at, "written out, the expression has more than %d parts or %d levels; split it up", maxWork, maxHeight)
 	}

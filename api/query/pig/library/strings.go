@@ -109,7 +109,9 @@ func init() {
 	token := types.StructOf(types.Field{Name: "token", Type: datum.Chararray})
 	builtin("TOKENIZE", "s?s", datum.NamedBag("tuple_of_tokens", token), func(r *define.Row) {
 		separators := r.StrOr(1, tokenSeparators)
-		r.Set(singles(strings.FieldsFunc(strings.Clone(r.Str(0)), func(c rune) bool { return strings.ContainsRune(separators, c) })))
+		pieces, err := java.Pieces(strings.FieldsFuncSeq(strings.Clone(r.Str(0)), func(c rune) bool { return strings.ContainsRune(separators, c) }))
+		r.Check(err)
+		r.Set(singles(pieces))
 	})
 	expr.Register(&expr.Func{Name: "pig.tokens", Cutter: tokens})
 	patterns()

@@ -91,7 +91,11 @@ func (f *frame) value(e *syntax.Expr) value {
 	case syntax.Dot:
 		return f.dot(e)
 	case syntax.Call:
-		return f.call(e)
+		v := f.call(e)
+		if v.Expr != nil {
+			checkSize(e.Pos, v.Type)
+		}
+		return v
 	case syntax.Case:
 		return value{Expr: cases(e.Pos, exprsOf(f.values(e.Args...)))}
 	default:
@@ -100,6 +104,12 @@ func (f *frame) value(e *syntax.Expr) value {
 			args[i] = f.value(arg).Expr
 		}
 		return value{Expr: operate(e.Pos, e.Text, args)}
+	}
+}
+
+func checkSize(at source.Pos, t *types.Type) {
+	if err := t.CheckSize(); err != nil {
+		fail(at, "%v", err)
 	}
 }
 

@@ -59,6 +59,9 @@ func (s *Scope) Aliases() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.aliases)), func(alias string) bool { return alias == "@" })
 }
 
+// Has reports whether an alias names a relation.
+func (s *Scope) Has(alias string) bool { return s.aliases[alias] != nil }
+
 // Define takes a DEFINE.
 func (s *Scope) Define(d *syntax.Define) {
 	s.defines = maps.Clone(s.defines) // relations keep the old ones
@@ -121,7 +124,7 @@ func (s *Scope) Split(ctx context.Context, split *syntax.Split) error {
 
 // Relation checks an operator.
 func (s *Scope) Relation(ctx context.Context, op *syntax.Op) (_ *Relation, err error) {
-	defer syntax.Catch(&err)
+	defer source.Catch(&err)
 	return s.relation(ctx, op), nil
 }
 
@@ -141,6 +144,7 @@ func (s *Scope) relation(ctx context.Context, op *syntax.Op) *Relation {
 	if made := b.operator(r); !made.loose {
 		r.Schema = made.schema()
 	}
+	checkSize(op.Pos, types.StructOf(r.Schema...))
 	for _, in := range r.reads() {
 		if r.depth = max(r.depth, in.depth+1); r.depth > maxLineage {
 			fail(op.Pos, "more than %d operators lead here; STORE a result on the way, and LOAD it", maxLineage)
@@ -154,7 +158,7 @@ func (r *Relation) reads() []*Relation {
 	return slices.AppendSeq(slices.Clone(r.Inputs), maps.Values(r.scalars))
 }
 
-func fail(at source.Pos, format string, args ...any) { syntax.Raise(at.Errorf(format, args...)) }
+func fail(at source.Pos, format string, args ...any) { source.Raise(at.Errorf(format, args...)) }
 
 // check raises an error, if there is one, at a place.
 func check(at source.Pos, err error) {
@@ -167,7 +171,7 @@ func check(at source.Pos, err error) {
 func bind(name string, args ...*expr.Expr) *expr.Expr {
 	e, err := expr.Bind(name, args...)
 	if err != nil {
-		syntax.Raise(fmt.Errorf("translate %s: %w", name, err))
+		source.Raise(fmt.Errorf("translate %s: %w", name, err))
 	}
 	return e
 }

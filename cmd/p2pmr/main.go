@@ -101,7 +101,7 @@ func execute(root *cobra.Command) int {
 	if !started {
 		err = usagef("%v; see `%s --help`", err, cmd.CommandPath())
 	}
-	fmt.Fprintln(os.Stderr, "p2pmr:", tame(hideTickets(err.Error())))
+	fmt.Fprintln(os.Stderr, "p2pmr:", tame(abridge(hideTickets(err.Error()))))
 	if _, usage := errors.AsType[*api.UsageError](err); usage {
 		return exitUsage
 	}

@@ -57,7 +57,7 @@ func (p prompt) loop(ctx context.Context) error {
 		if cancel(nil); errors.Is(err, p.quit) {
 			return nil
 		} else if err != nil {
-			fmt.Fprintln(os.Stderr, "\r\x1b[Kerror:", tame(err.Error()))
+			fmt.Fprintln(os.Stderr, "\r\x1b[Kerror:", tame(abridge(err.Error())))
 		}
 	}
 }

@@ -85,6 +85,18 @@ func tame(text string) string {
 	return b.String()
 }
 
+// abridge cuts the middle out of a word that no one would read, so that the rest of an error can be seen.
+func abridge(text string) string {
+	const longest, kept = 1024, 100
+	words := strings.Split(text, " ")
+	for i, word := range words {
+		if len(word) > longest {
+			words[i] = strings.ToValidUTF8(word[:kept]+"…"+word[len(word)-kept:], "")
+		}
+	}
+	return strings.Join(words, " ")
+}
+
 // oneLine is tame for a cell of a table, or the status line.
 func oneLine(text string) string {
 	return strings.NewReplacer("\n", " ", "\t", " ").Replace(tame(text))

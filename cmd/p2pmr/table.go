@@ -107,4 +107,4 @@ func tablePrompt(c *api.Client, session *shell.Session) prompt {
 	}
 }
 
-func printTableError(err error) { fmt.Fprintln(os.Stderr, "ERROR:", tame(err.Error())) }
+func printTableError(err error) { fmt.Fprintln(os.Stderr, "ERROR:", tame(abridge(err.Error()))) }

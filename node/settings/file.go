@@ -25,19 +25,35 @@ type file struct {
 	sources map[string]string
 }
 
+// maxFile is far more than the settings can fill.
+const maxFile = 1 << 20
+
+// readStart reads enough of a file to tell whether it is past maxFile.
+func readStart(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, maxFile+1))
+}
+
 // readFile reads the config file at path or, if that is "", the user's own if there is one.
 func readFile(path string) (*file, error) {
 	f := &file{path, map[string]any{}, map[string]string{}}
 	if path == "" {
 		f.path = home.Config()
 	}
-	text, err := os.ReadFile(f.path)
+	text, err := readStart(f.path)
 	// A service may run with another user's HOME, which it cannot look into.
 	if _, missing := os.Stat(f.path); path == "" && missing != nil {
 		return f, nil
 	}
 	if err != nil {
 		return nil, usagef("cannot read the config file %s: %v; name another with --config", f.path, errors.Unwrap(err))
+	}
+	if len(text) > maxFile {
+		return nil, usagef("the config file %s is longer than 1 MiB; name another with --config", f.path)
 	}
 	// The decoder knows byte order marks, UTF-16 and CRLF.
 	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {

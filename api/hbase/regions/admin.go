@@ -45,7 +45,7 @@ func (c *Client) Describe(ctx context.Context, name string) (model.Schema, error
 	return t.Clone(), nil
 }
 
-func checkSplit(row []byte) error { return cmp.Or(model.CheckKey(row), checkNames(row, &model.Cell{})) }
+func checkSplit(row []byte) error { return cmp.Or(checkNames(row, &model.Cell{}), model.CheckKey(row)) }
 
 // Create implements model.Tables.
 func (c *Client) Create(ctx context.Context, schema model.Schema, splits [][]byte) error {

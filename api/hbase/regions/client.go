@@ -153,10 +153,10 @@ func (c *Client) Mutate(ctx context.Context, name string, mutations ...model.Mut
 		n: len(mutations), writes: true,
 		check: func(t *table) (err error) {
 			for _, m := range mutations {
-				err = cmp.Or(err, t.CheckMutation(m))
-				for i := range m.Changes {
+				for i := range m.Changes { // first, since these limits are below the model's
 					err = cmp.Or(err, checkCell(m.Row, &m.Changes[i].Cell))
 				}
+				err = cmp.Or(err, t.CheckMutation(m))
 			}
 			return err
 		},

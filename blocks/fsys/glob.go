@@ -83,7 +83,7 @@ func folders(ctx context.Context, files FS, dirs []Info) (all []Info, err error)
 func outermost(entries []Info) (kept []Info) {
 	slices.SortFunc(entries, func(a, b Info) int { return slices.Compare(strings.Split(a.Path, "/"), strings.Split(b.Path, "/")) })
 	for _, e := range entries {
-		if len(kept) == 0 || !strings.HasPrefix(e.Path+"/", kept[len(kept)-1].Path+"/") {
+		if len(kept) == 0 || !Holds(kept[len(kept)-1].Path, e.Path) {
 			kept = append(kept, e)
 		}
 	}

@@ -91,14 +91,6 @@ func unreadable(path string, err error) error {
 	return err
 }
 
-// Join names an entry of dir. Unlike path.Join it keeps "..", which means something else after a link.
-func Join(dir, name string) string {
-	if dir == "." {
-		return name
-	}
-	return strings.TrimSuffix(dir, "/") + "/" + name
-}
-
 // Sync makes a local file, or the entries of a local folder, durable.
 func Sync(path string) error {
 	f, err := os.Open(path)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/p2pmr/p2pmr/api"
 	"github.com/p2pmr/p2pmr/api/hadoop/shell"
-	"github.com/p2pmr/p2pmr/api/hadoop/tool"
 	"github.com/p2pmr/p2pmr/blocks/fsck"
+	"github.com/p2pmr/p2pmr/blocks/fsys"
 )
 
 // Fsck is `hdfs fsck`. Unlike Hadoop's it asks the nodes, and fails for a path that is not there.
@@ -23,7 +23,7 @@ var Fsck = onCluster("fsck", exitError, func(c call) error {
 	} else if len(paths) > 1 {
 		return fmt.Errorf("can only operate on one path at a time '%s'", paths[1])
 	} else if len(paths) == 1 {
-		scheme, _, rest := tool.SplitURI(paths[0])
+		scheme, _, rest := fsys.SplitURI(paths[0])
 		if scheme != "" && scheme != "hdfs" {
 			return fmt.Errorf("%s is not in the cluster; give a path that is", paths[0])
 		}

@@ -26,7 +26,7 @@ var (
 )
 
 func applicationID(j api.JobStatus) string {
-	return strings.Replace(tool.JobID(j.ID), "job", "application", 1)
+	return strings.Replace(api.HadoopJobID(j.ID), "job", "application", 1)
 }
 
 // find takes a job's ID as Hadoop's job, as its application, or as our own.
@@ -35,7 +35,7 @@ func (c call) find(id string) (api.JobStatus, error) {
 	if err != nil {
 		return api.JobStatus{}, err
 	}
-	jobs = slices.DeleteFunc(jobs, func(j api.JobStatus) bool { return id != j.ID && id != tool.JobID(j.ID) && id != applicationID(j) })
+	jobs = slices.DeleteFunc(jobs, func(j api.JobStatus) bool { return id != j.ID && id != api.HadoopJobID(j.ID) && id != applicationID(j) })
 	if len(jobs) == 0 {
 		return api.JobStatus{}, errNoJob
 	} else if len(jobs) > 1 {
@@ -121,7 +121,7 @@ func (c call) listJobs(wanted []api.JobState) error {
 		for _, stage := range j.Stages {
 			running += stage.Running
 		}
-		c.printf(row, tool.JobID(j.ID), fmt.Sprintf("%.20s", j.Name), states[j.State][0], j.Submitted.UnixMilli(), cmp.Or(j.Owner, "N/A"),
+		c.printf(row, api.HadoopJobID(j.ID), fmt.Sprintf("%.20s", j.Name), states[j.State][0], j.Submitted.UnixMilli(), cmp.Or(j.Owner, "N/A"),
 			j.Queue, priority(j.Priority), running, "N/A", "N/A", "N/A", "N/A", j.ID)
 	}
 	return nil
@@ -144,7 +144,7 @@ func (c call) jobStatus(j api.JobStatus) {
 		return text
 	}
 	maps, reduces := completion(j)
-	c.printf("\nJob: %s\nJob File: N/A\nJob Tracking URL : %s\nUber job : false\nNumber of maps: %d\nNumber of reduces: %d\n", tool.JobID(j.ID), j.ID, tasks[0], tasks[1])
+	c.printf("\nJob: %s\nJob File: N/A\nJob Tracking URL : %s\nUber job : false\nNumber of maps: %d\nNumber of reduces: %d\n", api.HadoopJobID(j.ID), j.ID, tasks[0], tasks[1])
 	c.printf("map() completion: %s\nreduce() completion: %s\nJob state: %s\nretired: false\nreason for failure: %s\n", fraction(maps), fraction(reduces), states[j.State][0], j.Error)
 	c.printf("%s\n", tool.Counters(j.Progress))
 }

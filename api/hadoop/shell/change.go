@@ -14,20 +14,6 @@ import (
 	"github.com/p2pmr/p2pmr/api"
 )
 
-// eachNamed calls do for the very paths that the words spell.
-func (c *call) eachNamed(do func(item) error) {
-	for _, word := range c.args {
-		it, err := c.place(word, false)
-		if err == nil {
-			it, err = c.look(it)
-		}
-		if err == nil {
-			err = about(it.shown(), do(it))
-		}
-		c.fail(err)
-	}
-}
-
 func (c *call) mkdir() {
 	c.eachNamed(func(it item) error {
 		switch {

@@ -15,6 +15,7 @@ import (
 	"github.com/p2pmr/p2pmr/api"
 	"github.com/p2pmr/p2pmr/api/units"
 	"github.com/p2pmr/p2pmr/blocks/client"
+	"github.com/p2pmr/p2pmr/blocks/fsys"
 )
 
 // writeOptions says how this call stores files.
@@ -118,7 +119,7 @@ func checkApart(from, to item) error {
 	case from.local() != to.local():
 	case source == target:
 		return pathError{from.shown() + "' to `" + to.shown(), "are identical"}
-	case from.Dir && strings.HasPrefix(target, strings.TrimSuffix(source, "/")+"/"):
+	case from.Dir && fsys.Holds(source, target):
 		return pathError{from.shown() + "' to `" + to.shown(), "is a subdirectory of itself"}
 	}
 	return nil

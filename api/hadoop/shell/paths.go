@@ -14,6 +14,7 @@ import (
 
 	"github.com/p2pmr/p2pmr/api"
 	"github.com/p2pmr/p2pmr/api/hadoop/tool"
+	"github.com/p2pmr/p2pmr/blocks/fsys"
 )
 
 // store is what the shell needs of a file system: a part of api.Files, which disk has too.
@@ -60,7 +61,7 @@ func (it item) join(name string) item {
 
 // locate splits a path into its scheme, that with its host as it is printed, and the rest.
 func locate(word string) (scheme, prefix, rest string) {
-	scheme, host, rest := tool.SplitURI(word)
+	scheme, host, rest := fsys.SplitURI(word)
 	if scheme == "" {
 		return "", "", word
 	}
@@ -92,7 +93,7 @@ func (c *call) place(word string, local bool) (item, error) {
 	it := item{prefix: prefix, given: path.Clean(rest)}
 	switch {
 	case scheme == "file":
-		if _, host, _ := strings.Cut(prefix, "//"); host != "" && host != "localhost" { // file://tmp/x is not /x
+		if _, host, _ := strings.Cut(prefix, "//"); !fsys.IsHere(host) {
 			return item{}, fmt.Errorf("Wrong FS: %s, expected: file:///", word) //nolint:staticcheck // Hadoop's words
 		}
 		it.store, it.Path = disk{}, it.given
@@ -151,97 +152,6 @@ func (c *call) expand(word string, local bool) ([]item, error) {
 		}
 	}
 	return items, about(it.shown(), err)
-}
-
-// eachPlace calls do for all that the words name, whether or not it exists.
-func (c *call) eachPlace(words []string, local bool, do func(item) error) {
-	c.eachMatch(words, local, func(items []item) iter.Seq2[int, error] { return inTurn(items, do) })
-}
-
-// eachMatch calls do for what each word names. That ranges over the items' indexes and outcomes.
-func (c *call) eachMatch(words []string, local bool, do func([]item) iter.Seq2[int, error]) {
-	for _, word := range words {
-		items, err := c.expand(word, local)
-		if c.fail(err); c.refused != nil {
-			return
-		} else if err != nil {
-			continue
-		}
-		for i, err := range do(items) {
-			if c.fail(about(items[i].shown(), err)); c.ctx.Err() != nil || errors.Is(err, syscall.EPIPE) {
-				return
-			}
-		}
-	}
-}
-
-func inTurn(items []item, do func(item) error) iter.Seq2[int, error] {
-	return func(yield func(int, error) bool) {
-		for i, it := range items {
-			if !yield(i, do(it)) {
-				return
-			}
-		}
-	}
-}
-
-// together returns the descriptions of items that the cluster can work on at once: they all exist
-// there, and unless folders is set, are files. Otherwise it returns nil.
-func together(items []item, folders bool) (infos []api.FileInfo) {
-	for _, it := range items {
-		if it.local() || !it.exists || it.Dir && !folders {
-			return nil
-		}
-		infos = append(infos, it.FileInfo)
-	}
-	return infos
-}
-
-// each calls do for all that the words name, and reports those that name nothing.
-func (c *call) each(words []string, do func(item) error) { c.eachPlace(words, false, existing(do)) }
-
-func existing(do func(item) error) func(item) error {
-	return func(it item) error {
-		if !it.exists {
-			return fs.ErrNotExist
-		}
-		return do(it)
-	}
-}
-
-// eachFile is each, but refuses folders.
-func (c *call) eachFile(words []string, do func(item) error) {
-	c.eachPlace(words, false, onlyFiles(do))
-}
-
-func onlyFiles(do func(item) error) func(item) error {
-	return existing(func(it item) error {
-		if it.Dir {
-			return syscall.EISDIR
-		}
-		return do(it)
-	})
-}
-
-// eachChild calls do for a folder's entries in order of name, up to the first error.
-func (c *call) eachChild(dir item, do func(item) error) error {
-	for info, err := range dir.store.List(c.ctx, dir.FileInfo, "") {
-		if err == nil {
-			err = do(dir.child(info))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// walk calls do for an item and, if deep, for all below it.
-func (c *call) walk(it item, deep bool, do func(item) error) error {
-	if err := do(it); err != nil || !deep || !it.Dir {
-		return about(it.shown(), err)
-	}
-	return c.eachChild(it, func(child item) error { return c.walk(child, true, do) })
 }
 
 // needParent refuses a path whose folder does not exist.

@@ -101,7 +101,7 @@ func (r *request) runHere(ctx context.Context) error {
 	if r.options.has("background") {
 		r.warnf("-background needs a cluster, so this command waits for the job")
 	}
-	log := &jobLog{Env: r.Env, id: tool.JobID(record.NewID(time.Now()).String())}
+	log := &jobLog{Env: r.Env, id: api.HadoopJobID(record.NewID(time.Now()).String())}
 	r.job.Scripts.Hadoop.JobId = log.id
 	result, err := api.Run(ctx, r.job, api.RunOptions{Stderr: r.Stderr, Scratch: r.Scratch, Executable: r.Executable, OnProgress: log.progress})
 	if err == nil || ctx.Err() != nil {
@@ -128,7 +128,7 @@ func (r *request) runOnCluster(ctx context.Context) error {
 	if err != nil {
 		return launchError(err)
 	}
-	log := &jobLog{Env: r.Env, id: tool.JobID(handle.ID())}
+	log := &jobLog{Env: r.Env, id: api.HadoopJobID(handle.ID())}
 	log.start()
 	log.infof("To track the job: p2pmr job status %s", handle.ID())
 	if r.options.has("background") && r.output.local {

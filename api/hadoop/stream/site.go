@@ -53,7 +53,7 @@ func (s *site) close() {
 		_ = s.client.Close() // the outcome is settled by now
 	}
 	if s.temp != nil {
-		_ = s.temp.Remove() // else the next run sweeps it up
+		_ = s.temp.Remove() // the outcome stands all the same
 	}
 }
 
@@ -86,7 +86,7 @@ func (s *site) emptyFolder() (_ string, err error) {
 
 // splitURI reads a path of a job. Unlike the shell, a job may name a relative local path as file:PATH.
 func splitURI(text string) (scheme, authority, rest string) {
-	if scheme, authority, rest = tool.SplitURI(text); scheme != "" {
+	if scheme, authority, rest = fsys.SplitURI(text); scheme != "" {
 		return scheme, authority, "/" + strings.TrimLeft(rest, "/")
 	}
 	if rest, ok := strings.CutPrefix(text, "file:"); ok {
@@ -118,7 +118,7 @@ func (s *site) resolve(text string, preferLocal bool) (place, error) {
 		scheme = usual
 	}
 	switch {
-	case scheme == "file" && authority != "" && authority != "localhost":
+	case scheme == "file" && !fsys.IsHere(authority):
 		return place{}, notLaunched{fmt.Errorf("%s names the host %s; write a local path as file:///PATH", text, authority)}
 	case scheme == "file":
 		absolute, err := filepath.Abs(name)

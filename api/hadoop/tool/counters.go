@@ -12,9 +12,6 @@ import (
 	"github.com/p2pmr/p2pmr/coordinator/jobpb"
 )
 
-// JobID spells one of our job IDs as job_N_NNNN.
-func JobID(id string) string { return api.HadoopJobID(id) }
-
 // Counter is one of a job's counts, under the names that Hadoop shows.
 type Counter struct {
 	Group, Name string

@@ -1,4 +1,4 @@
-// Package tool is what Hadoop's commands share: their surroundings, paths, job IDs and log lines.
+// Package tool is what Hadoop's commands share: their surroundings, globs, counters and log lines.
 package tool
 
 import (

@@ -51,10 +51,7 @@ func (r *runner) join(n *plan.Join, read []int, hints []hint, to vec.Sink) (err 
 	if n.Test != nil {
 		return r.markByTest(n, hints, to)
 	}
-	var leftKeys, rightKeys []*expr.Expr
-	for _, key := range n.Keys {
-		leftKeys, rightKeys = append(leftKeys, key.Left), append(rightKeys, key.Right)
-	}
+	leftKeys, rightKeys := n.KeyExprs()
 	j := &joiner{runner: r, Join: n, left: r.sideOf(n.Left, leftKeys), right: r.sideOf(n.Right, rightKeys), account: r.space.Account()}
 	defer j.account.Close()
 	if j.prober, err = newProber(j, read, r.ticking(to)); err != nil {

@@ -26,15 +26,6 @@ func init() {
 	})
 }
 
-// BucketOf returns the bucket, from 0, of a row whose bucket columns have these values and types.
-func BucketOf(version, count int, values []types.Value, columns []*types.Type) int {
-	var h int32
-	for i, value := range values {
-		h = 31*h + hasher(version).value(value, columns[i])
-	}
-	return int(h&math.MaxInt32) % count
-}
-
 // hasher is a bucketing version.
 type hasher int
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/p2pmr/p2pmr/api/query/expr"
 	"github.com/p2pmr/p2pmr/api/query/funcs/define"
+	"github.com/p2pmr/p2pmr/api/query/funcs/java"
 	"github.com/p2pmr/p2pmr/api/query/types"
 )
 
@@ -36,7 +37,7 @@ func init() {
 	}
 	logarithm("ln", "e", math.Log)
 	logarithm("log2", "2", func(x float64) float64 { return math.Log(x) / math.Ln2 })
-	logarithm("log10", "10", log10)
+	logarithm("log10", "10", java.Log10)
 	define.Scalar("log", "double double? > double", "([base, ]x) - the logarithm, to the base e unless told", func(r *row) {
 		if x := r.Float(len(r.Args) - 1); r.Has(1) {
 			setIf(r, math.Log(x)/math.Log(r.Float(0)), x > 0 && r.Float(0) > 1)
@@ -86,15 +87,6 @@ func setIf(r *row, f float64, defined bool) {
 	if r.SetFloat(f); !defined {
 		r.SetNull()
 	}
-}
-
-// log10 is exact for powers of ten, as Java's is.
-func log10(x float64) float64 {
-	f := math.Log10(x)
-	if n := math.Round(f); math.Abs(n) < 300 && math.Pow10(int(n)) == x {
-		return n
-	}
-	return f
 }
 
 // promote gives the call the type that Java would compute in.

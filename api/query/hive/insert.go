@@ -126,7 +126,7 @@ func (r *run) planInsert(tx *ddl.Txn, s *syntax.Insert) (targets []*target, err 
 
 func (t *target) clashes(other *target) bool {
 	if t.table == nil || other.table == nil {
-		return t.directory != "" && other.directory != "" && (strings.HasPrefix(t.directory+"/", other.directory+"/") || strings.HasPrefix(other.directory, t.directory+"/"))
+		return t.directory != "" && other.directory != "" && (fsys.Holds(other.directory, t.directory) || fsys.Holds(t.directory, other.directory))
 	}
 	return t.table.ID == other.table.ID && (t.overwrite || other.overwrite) && !t.dynamic && !other.dynamic && t.partition == other.partition
 }

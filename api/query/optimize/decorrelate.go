@@ -159,7 +159,7 @@ func (o *optimizer) groupScalar(left, right plan.Node, outer idSet) plan.Node {
 func (o *optimizer) joinGroups(left plan.Node, groups *plan.Aggregate, on []*expr.Expr) plan.Node {
 	j := &plan.Join{Kind: plan.LeftOuter, Left: left, Right: groups, On: expr.AllOf(on)}
 	p, found := keep(j, left.Columns()), o.IDs.New("found", types.Of(types.BigInt))
-	ofNone := &plan.Aggregate{Unary: over(noRows(o.fresh(groups.In.Columns())))}
+	ofNone := &plan.Aggregate{Unary: over(noRows(o.IDs.Like(groups.In.Columns())))}
 	rename := renaming(groups.In.Columns(), ofNone.In.Columns())
 	aggs := groups.Aggs
 	groups.Aggs = []plan.Agg{{Out: found, Call: expr.NewCall("count", found.Type)}}

@@ -50,7 +50,7 @@ func (o *optimizer) splitDistinct(node plan.Node) plan.Node {
 	shared, columns := share(n.In)
 	all := o.aggregateTwice(useOf(shared, columns), n.Keys, parts[0], nil)
 	for _, part := range parts[1:] {
-		copies, keys := o.fresh(columns), slices.Clone(n.Keys)
+		copies, keys := o.IDs.Like(columns), slices.Clone(n.Keys)
 		for i, key := range keys {
 			keys[i] = copies[place(columns, key.ID)]
 		}

@@ -31,7 +31,7 @@ type bound struct {
 func (o *optimizer) joinDomain(j *plan.Join) error {
 	shared, columns := share(j.Left)
 	d := &domain{optimizer: o, outer: where(columns, outerReads(j.Right).holds)}
-	copies := o.fresh(columns)
+	copies := o.IDs.Like(columns)
 	distinct := &plan.Aggregate{Unary: over(useOf(shared, copies))}
 	for _, c := range d.outer {
 		distinct.Keys = append(distinct.Keys, copies[place(columns, c.ID)])
@@ -42,7 +42,7 @@ func (o *optimizer) joinDomain(j *plan.Join) error {
 	return d.err
 }
 
-func (d *domain) use() *plan.Use { return useOf(d.values, d.fresh(d.outer)) }
+func (d *domain) use() *plan.Use { return useOf(d.values, d.IDs.Like(d.outer)) }
 
 func (d *domain) bind(node plan.Node) bound {
 	if !setOf(d.outer).readIn(node) {
@@ -113,7 +113,7 @@ func (d *domain) bindUnion(n *plan.Union) bound {
 		b := d.bind(in)
 		return keep(b.node, append(columns, b.by...))
 	})
-	by := d.fresh(d.outer)
+	by := d.IDs.Like(d.outer)
 	n.Out = slices.Concat(n.Out, by)
 	return bound{node: n, by: by}
 }
@@ -138,7 +138,7 @@ func (d *domain) bindJoin(n *plan.Join) bound {
 	} else if n.Kind != plan.FullOuter {
 		return bound{node: n, by: right.by}
 	}
-	p, by := keep(n, n.Columns()), d.fresh(d.outer)
+	p, by := keep(n, n.Columns()), d.IDs.Like(d.outer)
 	for i, c := range by {
 		add(p, c, expr.NewCall(expr.Coalesce, c.Type, left.by[i].Ref(), right.by[i].Ref()))
 	}

@@ -25,7 +25,7 @@ func (o *optimizer) hashMarks() (found bool) {
 // hashMark looks for an equal row by hashing, and learns from counts of the right's rows and values whether a miss is NULL.
 func (o *optimizer) hashMark(j *plan.Join, test plan.JoinKey, keys []plan.JoinKey) plan.Node {
 	shared, columns := share(j.Right)
-	others := o.fresh(columns)
+	others := o.IDs.Like(columns)
 	rename := renaming(columns, others)
 	for i := range keys {
 		keys[i].Right = rename.apply(keys[i].Right)

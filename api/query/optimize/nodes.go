@@ -68,14 +68,6 @@ func (o *optimizer) compute(p *plan.Project, e *expr.Expr) plan.Column {
 	return c
 }
 
-func (o *optimizer) fresh(columns []plan.Column) []plan.Column {
-	made := make([]plan.Column, len(columns))
-	for i, c := range columns {
-		made[i] = o.IDs.New(c.Name, c.Type)
-	}
-	return made
-}
-
 func place(columns []plan.Column, id int) int {
 	return slices.IndexFunc(columns, func(c plan.Column) bool { return c.ID == id })
 }

@@ -49,7 +49,7 @@ func (o *optimizer) reduceRight(j *plan.Join) bool {
 		return false
 	}
 	shared, columns := share(j.Left)
-	copies := o.fresh(columns)
+	copies := o.IDs.Like(columns)
 	for i, key := range semi.Keys {
 		semi.Keys[i].Right = renaming(columns, copies).apply(key.Right)
 	}

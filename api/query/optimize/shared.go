@@ -108,14 +108,14 @@ func (o *optimizer) scanOnce(group []*plan.Node) {
 		scan := (*at).(*plan.Scan)
 		for i, field := range scan.Fields {
 			if !slices.Contains(all.Fields, field) {
-				all.Fields, all.Out = append(all.Fields, field), append(all.Out, o.fresh(scan.Out[i:i+1])...)
+				all.Fields, all.Out = append(all.Fields, field), append(all.Out, o.IDs.Like(scan.Out[i:i+1])...)
 			}
 		}
 	}
 	shared, columns := share(all)
 	var either []*expr.Expr
 	for _, at := range group {
-		scan, use := (*at).(*plan.Scan), useOf(shared, o.fresh(columns))
+		scan, use := (*at).(*plan.Scan), useOf(shared, o.IDs.Like(columns))
 		var common, own []plan.Column
 		for _, field := range scan.Fields {
 			i := slices.Index(all.Fields, field)

@@ -109,7 +109,7 @@ func (s *Session) onPath(ctx context.Context, verb, name string) error {
 
 // removable refuses the working folder, which is what a parameter left empty tends to name.
 func (s *Session) removable(name string) error {
-	if dir, err := s.resolve("."); err == nil && holds(name, dir) {
+	if dir, err := s.resolve("."); err == nil && fsys.Holds(name, dir) {
 		return fmt.Errorf("%s holds the working folder, and so is not removed", name)
 	}
 	return nil
@@ -120,11 +120,6 @@ func (s *Session) remove(ctx context.Context, name string) error {
 		return err
 	}
 	return s.site.Update(ctx, func(txn site.Txn) error { return txn.Remove(name, false) })
-}
-
-// holds reports whether a path is dir, or lies in it.
-func holds(dir, name string) bool {
-	return strings.HasPrefix(name+"/", strings.TrimSuffix(dir, "/")+"/")
 }
 
 // eachEntry visits a file, or the entries of a folder.

@@ -127,7 +127,7 @@ func keyName(partition string) string {
 
 // publish names a staged file or folder. A folder with no files was never staged.
 func publish(txn site.Txn, staged site.Staged, name, to string) error {
-	if slices.ContainsFunc(staged.Files(), func(file fsys.Info) bool { return holds(name, file.Path) }) {
+	if slices.ContainsFunc(staged.Files(), func(file fsys.Info) bool { return fsys.Holds(name, file.Path) }) {
 		return txn.Publish(staged, name, to)
 	}
 	return txn.Mkdir(to)

@@ -43,7 +43,7 @@ func (s *Session) inputs(ctx context.Context, list string) (paths []string, _ er
 	for _, path := range paths {
 		glob := strings.IndexAny(path, "*?[{")
 		if slices.ContainsFunc(s.pending, func(out translate.Output) bool {
-			return holds(out.Path, path) || holds(path, out.Path) || glob >= 0 && strings.HasPrefix(out.Path, path[:glob])
+			return fsys.Holds(out.Path, path) || fsys.Holds(path, out.Path) || glob >= 0 && strings.HasPrefix(out.Path, path[:glob])
 		}) {
 			return paths, s.flush(ctx)
 		}

@@ -69,3 +69,11 @@ func (j *Join) Columns() []Column {
 
 // Inputs implements Node.
 func (j *Join) Inputs() []*Node { return []*Node{&j.Left, &j.Right} }
+
+// KeyExprs returns the Keys side by side.
+func (j *Join) KeyExprs() (left, right []*expr.Expr) {
+	for _, key := range j.Keys {
+		left, right = append(left, key.Left), append(right, key.Right)
+	}
+	return left, right
+}

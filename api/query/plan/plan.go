@@ -29,6 +29,15 @@ func (ids *IDs) New(name string, t *types.Type) Column {
 	return Column{ids.last, name, t}
 }
 
+// Like returns new columns with the names and types of the given ones.
+func (ids *IDs) Like(columns []Column) []Column {
+	made := make([]Column, len(columns))
+	for i, c := range columns {
+		made[i] = ids.New(c.Name, c.Type)
+	}
+	return made
+}
+
 // Node is one step of a plan.
 type Node interface {
 	// Columns are those of its batches, in order.

@@ -1,11 +1,10 @@
 package site
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/p2pmr/p2pmr/blocks/fsys"
 )
@@ -21,8 +20,6 @@ const (
 	Objects
 )
 
-var uri = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)^([a-zA-Z][a-zA-Z0-9+.-]*):(//[^/]*)?(/.*)?$`) })
-
 // SplitURI takes the scheme, and any host, off a path. That of an object stays, as s3://.
 func SplitURI(path string) (Scheme, string, error) {
 	if rest, ok := fsys.CutObject(path); ok {
@@ -30,17 +27,19 @@ func SplitURI(path string) (Scheme, string, error) {
 	} else if path == "" {
 		return Bare, "", errors.New("a path is empty")
 	}
-	switch parts := uri().FindStringSubmatch(path); {
-	case parts == nil || parts[2]+parts[3] == "":
+	switch scheme, host, rest := fsys.SplitURI(path); {
+	case scheme == "":
 		if rest, ok := strings.CutPrefix(path, "file:"); ok {
 			return Local, rest, nil
 		}
 		return Bare, path, nil
-	case strings.EqualFold(parts[1], "file"):
-		return Local, "/" + strings.TrimPrefix(parts[3], "/"), nil
-	case strings.EqualFold(parts[1], "hdfs"):
-		return Cluster, "/" + strings.TrimPrefix(parts[3], "/"), nil
+	case scheme == "file" && !fsys.IsHere(host):
+		return Bare, "", fmt.Errorf("%s names the host %s; write a local path as file:///PATH", path, host)
+	case scheme == "file":
+		return Local, cmp.Or(rest, "/"), nil
+	case scheme == "hdfs":
+		return Cluster, cmp.Or(rest, "/"), nil
 	default:
-		return Bare, "", fmt.Errorf("the scheme %s: of %s is not supported; use hdfs:, file:, s3: or a plain path", parts[1], path)
+		return Bare, "", fmt.Errorf("the scheme %s: of %s is not supported; use hdfs:, file:, s3: or a plain path", path[:len(scheme)], path)
 	}
 }

@@ -25,10 +25,7 @@ func (c *cutter) join(n *plan.Join) flow {
 		}
 		return joined
 	}
-	var leftKeys, rightKeys []*expr.Expr
-	for _, key := range n.Keys {
-		leftKeys, rightKeys = append(leftKeys, key.Left), append(rightKeys, key.Right)
-	}
+	leftKeys, rightKeys := n.KeyExprs()
 	tasks := c.partitions(read, n.Left, n.Right)
 	switch {
 	case len(n.Keys) == 0:

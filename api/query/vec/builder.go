@@ -30,21 +30,6 @@ func (b *Builder) Reset() {
 	b.bytes = 0
 }
 
-// Reserve makes room for n rows in all, so that none is moved while they are added.
-func (b *Builder) Reserve(n int) {
-	for _, v := range b.batch.Columns {
-		v.Ints, v.Floats = reserve(v.Ints, n, v.Layout() <= Wides), reserve(v.Floats, n, v.Layout() == Floats)
-		v.Strings, v.Boxes = reserve(v.Strings, n, v.Layout() == Strings), reserve(v.Boxes, n, v.Layout() == Boxes)
-	}
-}
-
-func reserve[T any](s []T, n int, used bool) []T {
-	if !used {
-		return s
-	}
-	return slices.Grow(s, max(n-len(s), 0))
-}
-
 // Append copies some rows of a batch.
 func (b *Builder) Append(from *Batch, rows []int32) {
 	had := b.batch.Rows

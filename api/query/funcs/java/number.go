@@ -138,3 +138,12 @@ func grouped(digits string, size int) string {
 	}
 	return string(out)
 }
+
+// Log10 is exact for powers of ten, as Java's is.
+func Log10(x float64) float64 {
+	f := math.Log10(x)
+	if n := math.Round(f); math.Abs(n) < 300 && math.Pow10(int(n)) == x {
+		return n
+	}
+	return f
+}

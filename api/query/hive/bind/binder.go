@@ -62,28 +62,17 @@ type binder struct {
 	branch *syntax.Branch
 }
 
-// failure is the panic by which a binder leaves at its first error.
-type failure struct{ err error }
-
 func guarded[T any](env *Env, translate func(*binder) T) (result T, err error) {
-	defer func() {
-		if r := recover(); r != nil {
-			f, ours := r.(failure)
-			if !ours {
-				panic(r)
-			}
-			err = f.err
-		}
-	}()
+	defer source.Catch(&err)
 	return translate(&binder{Env: env, shapes: map[*expr.Expr]shape{}}), nil
 }
 
-func fail(at syntax.At, format string, args ...any) { panic(failure{at.Errorf(format, args...)}) }
+func fail(at syntax.At, format string, args ...any) { source.Raise(at.Errorf(format, args...)) }
 
 // check leaves with an error, if there is one, which gets a place unless it has one.
 func check(at syntax.At, err error) {
 	if _, placed := errors.AsType[*source.Error](err); placed {
-		panic(failure{err})
+		source.Raise(err)
 	} else if err != nil {
 		fail(at, "%w", err)
 	}
@@ -150,14 +139,5 @@ func (b *binder) insert(s *syntax.Insert) (roots []plan.Node) {
 }
 
 func (b *binder) use(shared *plan.Shared) *plan.Use {
-	return &plan.Use{Leaf: plan.Leaf{Out: b.fresh(shared.In.Columns())}, Of: shared}
-}
-
-// fresh returns columns like the given ones.
-func (b *binder) fresh(like []plan.Column) []plan.Column {
-	columns := make([]plan.Column, len(like))
-	for i, c := range like {
-		columns[i] = b.IDs.New(c.Name, c.Type)
-	}
-	return columns
+	return &plan.Use{Leaf: plan.Leaf{Out: b.IDs.Like(shared.In.Columns())}, Of: shared}
 }

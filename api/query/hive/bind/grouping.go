@@ -176,7 +176,7 @@ func (k *block) makeGroups(at syntax.At) {
 // so it gets one more row, in which the first argument of each aggregate is NULL.
 func (k *block) expand(at syntax.At, keys []*expr.Expr) plan.Node {
 	g := &k.group
-	out, exprs := k.fresh(g.out), keys
+	out, exprs := k.IDs.Like(g.out), keys
 	var args []plan.Column
 	var known substitutes
 	for i, agg := range g.aggs {
@@ -199,7 +199,7 @@ func (k *block) expand(at syntax.At, keys []*expr.Expr) plan.Node {
 		}
 		g.aggs[i].Call = call
 	}
-	in := project(k.node, append(out, k.fresh(args)...), exprs)
+	in := project(k.node, append(out, k.IDs.Like(args)...), exprs)
 	node := &plan.Expand{Unary: plan.Unary{In: in}, Out: slices.Concat(g.out, args, []plan.Column{g.id})}
 	k.spend(at, len(g.sets)*len(node.Out))
 	for _, id := range g.sets {
@@ -215,9 +215,9 @@ func (k *block) expand(at syntax.At, keys []*expr.Expr) plan.Node {
 	if g.sets[len(g.sets)-1] != total {
 		return node
 	}
-	extra := &plan.Values{Leaf: plan.Leaf{Out: k.fresh(node.Out)}, Rows: [][]types.Value{append(make([]types.Value, len(in.Out)), total)}}
+	extra := &plan.Values{Leaf: plan.Leaf{Out: k.IDs.Like(node.Out)}, Rows: [][]types.Value{append(make([]types.Value, len(in.Out)), total)}}
 	union := &plan.Union{Ins: []plan.Node{node, extra}, Out: node.Out}
-	node.Out = k.fresh(node.Out)
+	node.Out = k.IDs.Like(node.Out)
 	return union
 }
 

@@ -38,7 +38,7 @@ func (b *binder) setOp(s *syntax.SetOp, around surroundings) plan.Node {
 	if s.Op != "union" {
 		return b.matched(s, ins)
 	}
-	union := &plan.Union{Ins: ins, Out: b.fresh(common)}
+	union := &plan.Union{Ins: ins, Out: b.IDs.Like(common)}
 	if s.All {
 		return union
 	}
@@ -59,7 +59,7 @@ func (b *binder) converted(at syntax.At, in plan.Node, like []plan.Column) plan.
 	for i, c := range like {
 		exprs[i] = cast(at, exprs[i], c.Type)
 	}
-	return project(in, b.fresh(like), exprs)
+	return project(in, b.IDs.Like(like), exprs)
 }
 
 // matched does INTERSECT and EXCEPT by joins. With ALL the copies of a row are numbered, and each matches only that of its number.

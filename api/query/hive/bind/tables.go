@@ -134,7 +134,7 @@ func (b *binder) view(name syntax.TableName, v *Relation) plan.Node {
 		}
 		now = kept
 	}
-	out := b.fresh(now)
+	out := b.IDs.Like(now)
 	for i, f := range v.Columns {
 		out[i].Name = f.Name
 	}

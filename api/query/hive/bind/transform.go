@@ -36,7 +36,7 @@ func (b *binder) nestedAsJSON(at syntax.At, in plan.Node) plan.Node {
 	if !slices.ContainsFunc(in.Columns(), func(c plan.Column) bool { return c.Type.Kind.Nested() }) {
 		return in
 	}
-	out, exprs := b.fresh(in.Columns()), plan.Refs(in.Columns())
+	out, exprs := b.IDs.Like(in.Columns()), plan.Refs(in.Columns())
 	for i, e := range exprs {
 		if e.Type.Kind.Nested() {
 			exprs[i] = b.call(at, "result_text", e)

@@ -154,7 +154,7 @@ func (tx *Txn) deliver(folder string, d Delivery, purge bool) (result delivered,
 	taken, staying := map[string]bool{}, map[string]bool{}
 	for _, file := range d.Files {
 		staying[file.Path] = d.Staged == nil && fsys.Join(folder, path.Base(file.Path)) == file.Path
-		if d.Staged == nil && d.Overwrite && !staying[file.Path] && holds(folder, file.Path) {
+		if d.Staged == nil && d.Overwrite && !staying[file.Path] && fsys.Holds(folder, file.Path) {
 			return result, fmt.Errorf("%s lies within the folder that it is to overwrite; move it out first", file.Path)
 		}
 	}

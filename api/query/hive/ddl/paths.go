@@ -78,11 +78,6 @@ func (p Paths) real(resolved string) string {
 	}
 }
 
-// holds reports whether a path is a folder or lies in it.
-func holds(folder, name string) bool {
-	return strings.HasPrefix(name+"/", strings.TrimSuffix(folder, "/")+"/")
-}
-
 // claim is a folder that only its owner may remove. The owner is a table's ID, a database's name after a dot, or nobody.
 type claim struct{ path, what, owner string }
 
@@ -126,7 +121,7 @@ func (tx *Txn) folders(t *catalog.Table) ([]string, error) {
 	}
 	parts, err := tx.Partitions(t)
 	for _, p := range parts {
-		if folder := t.LayoutOf(p).Location; !holds(t.Location, folder) {
+		if folder := t.LayoutOf(p).Location; !fsys.Holds(t.Location, folder) {
 			folders = append(folders, folder)
 		}
 	}
@@ -162,7 +157,7 @@ func (tx *Txn) Removable(folder, owner string) (err error) {
 		}
 	}
 	for _, c := range tx.claims {
-		if (c.owner != owner || owner == "") && holds(name, c.path) {
+		if (c.owner != owner || owner == "") && fsys.Holds(name, c.path) {
 			return &keptError{folder, "is or holds " + c.what}
 		}
 	}

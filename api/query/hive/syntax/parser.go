@@ -41,19 +41,8 @@ func parseAll[T any](piece Piece, rule func(*parser) T) (T, error) {
 	})
 }
 
-// failure is the panic by which a parser leaves at its first error.
-type failure struct{ err error }
-
 func guarded[T any](p *parser, rule func(*parser) T) (result T, err error) {
-	defer func() {
-		if r := recover(); r != nil {
-			f, ours := r.(failure)
-			if !ours {
-				panic(r)
-			}
-			err = f.err
-		}
-	}()
+	defer source.Catch(&err)
 	return rule(p), nil
 }
 
@@ -133,7 +122,7 @@ func (p *parser) expect(phrase string) {
 }
 
 func (p *parser) failAt(at At, format string, args ...any) {
-	panic(failure{at.Errorf(format, args...)})
+	source.Raise(at.Errorf(format, args...))
 }
 
 func (p *parser) expected(what string) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/p2pmr/p2pmr/api/query/expr"
 	"github.com/p2pmr/p2pmr/api/query/funcs/define"
+	"github.com/p2pmr/p2pmr/api/query/funcs/java"
 	"github.com/p2pmr/p2pmr/api/query/pig/datum"
 	"github.com/p2pmr/p2pmr/api/query/types"
 )
@@ -58,7 +59,7 @@ func init() {
 		builtin(name, "d", datum.Double, func(r *define.Row) { r.SetFloat(f(r.Float(0))) })
 	}
 	for name, f := range map[string]func(float64) float64{
-		"CEIL": math.Ceil, "FLOOR": math.Floor, "SQRT": math.Sqrt, "CBRT": math.Cbrt, "EXP": math.Exp, "LOG": math.Log, "LOG10": log10,
+		"CEIL": math.Ceil, "FLOOR": math.Floor, "SQRT": math.Sqrt, "CBRT": math.Cbrt, "EXP": math.Exp, "LOG": math.Log, "LOG10": java.Log10,
 		"SIN": math.Sin, "COS": math.Cos, "TAN": math.Tan, "ASIN": math.Asin, "ACOS": math.Acos, "ATAN": math.Atan,
 		"SINH": math.Sinh, "COSH": math.Cosh, "TANH": math.Tanh,
 		piggybank + "RINT": math.RoundToEven, piggybank + "LOG1P": math.Log1p, piggybank + "EXPM1": math.Expm1,
@@ -108,15 +109,6 @@ func init() {
 		r.SetBytes(fmt.Appendf(r.Buf, "%d-%d", r.Env.Seed, n))
 	})
 	expr.Find(internal("RANDOM")).Volatile, expr.Find(internal("UniqueID")).Volatile = true, true
-}
-
-// log10 is exact for powers of ten, as Java's is.
-func log10(x float64) float64 {
-	log := math.Log10(x)
-	if whole := math.Round(log); math.Abs(whole) < 300 && math.Pow10(int(whole)) == x {
-		return whole
-	}
-	return log
 }
 
 // distinguish gives a call a seed of its own, so that two in one task draw different numbers.

@@ -63,7 +63,7 @@ func (t *txn) Remove(path string, _ bool) error {
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if strings.HasPrefix(t.site.state("")+"/", strings.TrimSuffix(path, "/")+"/") {
+	if fsys.Holds(path, t.site.state("")) {
 		return fmt.Errorf("%s holds the catalog, and cannot be removed; choose a folder of the table's own", path)
 	}
 	err := t.rename(removed, path, t.site.state(hiddenPrefix+rand.Text()))

@@ -23,10 +23,7 @@ func (n *node) wireHBase() error {
 	if err != nil {
 		return err
 	}
-	n.closers = append(n.closers, func() error {
-		_ = listener.Close() // Serve has closed it, if that ran
-		return nil
-	})
+	n.closeAtEnd(listener)
 	n.hbase = hbaseGateway{thrift.New(api.MemberClient(n.member, n.blocks).Tables(), thrift.DefaultLimits, n.Log), listener.Addr().String()}
 	n.loops = append(n.loops, func(ctx context.Context) {
 		n.Log.Info("serving HBase's Thrift clients", "addr", n.hbase.addr)

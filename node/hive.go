@@ -29,10 +29,7 @@ func (n *node) wireHive() error {
 	if err != nil {
 		return err
 	}
-	n.closers = append(n.closers, func() error {
-		_ = listener.Close() // Serve has closed it, if that ran
-		return nil
-	})
+	n.closeAtEnd(listener)
 	n.hive.addr, n.hive.server = listener.Addr().String(), hiveserver.New(hiveserver.Config{
 		Site: where, Settings: engine.Settings{Scratch: n.scratch, Confined: true}, Limits: hiveserver.DefaultLimits, Version: Version(), Log: n.Log,
 	})

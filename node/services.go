@@ -2,9 +2,11 @@ package node
 
 import (
 	"context"
+	"net"
 
 	"github.com/p2pmr/p2pmr/api"
 	"github.com/p2pmr/p2pmr/api/hbase/records"
+	"github.com/p2pmr/p2pmr/api/hbase/regions"
 	"github.com/p2pmr/p2pmr/blocks/client"
 	"github.com/p2pmr/p2pmr/blocks/service"
 	"github.com/p2pmr/p2pmr/coordinator"
@@ -45,4 +47,19 @@ func (n *node) wire() error {
 	watched.Jobs, watched.HBase, watched.Coordination = jobs, n.hbase.server, n.zookeeper.service
 	n.wireWatch(watched)
 	return nil
+}
+
+// closeAtEnd frees a gateway's port even if the node stops before it serves.
+func (n *node) closeAtEnd(listener net.Listener) {
+	n.closers = append(n.closers, func() error {
+		_ = listener.Close() // Serve has closed it, if that ran
+		return nil
+	})
+}
+
+// wireTables has the node serve the regions that it leads.
+func (n *node) wireTables() {
+	server := regions.NewServer(n.member, n.Log)
+	n.member.Serve(server.Procedure)
+	n.loops = append(n.loops, server.Run)
 }

@@ -30,10 +30,7 @@ func (n *node) wireZooKeeper() error {
 	if err != nil {
 		return err
 	}
-	n.closers = append(n.closers, func() error {
-		_ = listener.Close() // Serve has closed it, if that ran
-		return nil
-	})
+	n.closeAtEnd(listener)
 	n.zookeeper.addr = listener.Addr().String()
 	n.loops = append(n.loops, func(ctx context.Context) {
 		n.Log.Info("serving ZooKeeper's clients", "addr", n.zookeeper.addr, "allow", n.Allow)

@@ -171,43 +171,6 @@ func (s *splitter) cutLines(p *packer, f fsys.Info) error {
 	})
 }
 
-// sample picks windows at even steps through the input. They depend on nothing but the input
-// and the number of partitions, so the ranges come out the same on any cluster.
-func (s *splitter) sample(partitions int32) (*jobpb.Split, error) {
-	if s.numbers != nil {
-		return sampleNumbers(s.numbers.Count, partitions), nil
-	}
-	if s.cut != jobpb.Cut_CUT_LINES {
-		return rawSample(s.in, s.cut, partitions)
-	}
-	windows := min(max(128, 8*int64(partitions)), maxPieces)
-	step := max(s.in.Bytes/windows, sampleWindow)
-	picked := &jobpb.Split{}
-	var at int64 // of the next window, within the file at hand
-	for f, err := range s.all {
-		if err != nil {
-			return nil, err
-		}
-		if at < f.Size {
-			layout, err := s.inspect(f)
-			if err != nil {
-				return nil, err
-			}
-			file, head := FileOf(f), int64(0)
-			for ; at < f.Size; at += step {
-				if head += sampleWindow * packRatio; plain(layout) {
-					picked.Pieces = append(picked.Pieces, &jobpb.Piece{File: file, Start: at, End: min(at+sampleWindow, f.Size), Plain: true})
-				}
-			}
-			if !plain(layout) { // only its start is within reach
-				picked.Pieces = append(picked.Pieces, &jobpb.Piece{File: file, End: f.Size, Head: head})
-			}
-		}
-		at -= f.Size
-	}
-	return picked, nil
-}
-
 func isBad(err error) bool {
 	_, bad := errors.AsType[*format.DataError](err)
 	return bad

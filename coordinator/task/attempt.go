@@ -129,7 +129,7 @@ func (t *Task) explain(err error, report *jobpb.Report) {
 	case t.Path() != "":
 		report.Error = t.place() + ", " + report.Error
 	}
-	report.Error = report.Error[:min(len(report.Error), maxErrorText)]
+	report.Error = clip(report.Error, maxErrorText)
 }
 
 // catch turns Abort or a panic into an error. A panic is placed in the program's own code.

@@ -32,17 +32,10 @@ func (u *starter) spawn(s slot, flags []string) (*process, error) {
 	if s.Rack != "" {
 		args = append(args, "--rack", s.Rack)
 	}
-	if u.HTTP != "" {
-		args = append(args, "--http", nthAddress(u.HTTP, slices.Index(u.slots, s)))
-	}
-	if u.Hive != "" {
-		args = append(args, "--hive", nthAddress(u.Hive, slices.Index(u.slots, s)))
-	}
-	if u.ZooKeeper != "" {
-		args = append(args, "--zookeeper", nthAddress(u.ZooKeeper, slices.Index(u.slots, s)))
-	}
-	if u.HBase != "" {
-		args = append(args, "--hbase", nthAddress(u.HBase, slices.Index(u.slots, s)))
+	for _, gateway := range []struct{ flag, first string }{{"--http", u.HTTP}, {"--hive", u.Hive}, {"--zookeeper", u.ZooKeeper}, {"--hbase", u.HBase}} {
+		if gateway.first != "" {
+			args = append(args, gateway.flag, nthAddress(gateway.first, slices.Index(u.slots, s)))
+		}
 	}
 	if len(u.Allow) > 0 {
 		args = append(args, "--allow", strings.Trim(fmt.Sprint(u.Allow), "[]"))

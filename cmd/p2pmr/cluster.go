@@ -3,8 +3,9 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -34,7 +35,7 @@ func clusterStatusCommand() *cobra.Command {
 		case *asJSON:
 			return printJSON(status)
 		}
-		table := tabwriter.NewWriter(stdout{}, 0, 0, 2, ' ', 0)
+		table := newTable()
 		fmt.Fprintln(table, "NODE\tHOST\tRACK\tADDRESS\tSTATE\tUSED\tVERSION")
 		for _, n := range status.Nodes {
 			state, used := n.State, units.Size(n.UsedBytes).Rounded()
@@ -50,4 +51,17 @@ func clusterStatusCommand() *cobra.Command {
 		return err
 	})
 	return cmd
+}
+
+// mixedVersions returns a line about a cluster in the middle of an upgrade, or else "".
+func mixedVersions(s api.ClusterStatus) string {
+	versions := s.Versions()
+	if len(versions) < 2 {
+		return ""
+	}
+	var parts []string
+	for _, version := range slices.Sorted(maps.Keys(versions)) {
+		parts = append(parts, version+" on "+counted(len(versions[version]), "node"))
+	}
+	return "The nodes run different versions: " + strings.Join(parts, ", ") + ". Finish the upgrade one node at a time.\n"
 }

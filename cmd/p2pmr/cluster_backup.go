@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -36,7 +35,7 @@ func withBackups(cmd *cobra.Command, where string, create bool, work func(*backu
 // printBackup prints a backup's name, what it holds, and then what was done.
 func printBackup(s backup.Summary, asJSON bool, done string) error {
 	if len(s.Lost) > 0 {
-		fmt.Fprintf(os.Stderr, "warning: this backup lacks %s that the cluster could not give; `p2pmr cluster fsck` names their files\n", counted(int64(len(s.Lost)), "block"))
+		fmt.Fprintf(os.Stderr, "warning: this backup lacks %s that the cluster could not give; `p2pmr cluster fsck` names their files\n", counted(len(s.Lost), "block"))
 	}
 	if asJSON {
 		return printJSON(s)
@@ -115,7 +114,7 @@ func backupListCommand() *cobra.Command {
 		if *asJSON {
 			return errors.Join(printJSON(all), err)
 		}
-		table := tabwriter.NewWriter(stdout{}, 0, 0, 2, ' ', 0)
+		table := newTable()
 		fmt.Fprintln(table, "NAME\tRECORDS\tBLOCKS\tLOST\tSIZE\tADDED")
 		for _, s := range all {
 			fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%s\t%s\n", s.Name, s.Records, s.Blocks, len(s.Lost), units.Size(s.Bytes).Rounded(), units.Size(s.NewBytes).Rounded())
@@ -147,7 +146,7 @@ func backupPruneCommand() *cobra.Command {
 		case *asJSON:
 			return printJSON(pruned)
 		}
-		_, err = fmt.Fprintf(stdout{}, "removed %s, and freed %s\n", counted(int64(len(pruned.Backups)), "backup"), units.Size(pruned.Bytes).Rounded())
+		_, err = fmt.Fprintf(stdout{}, "removed %s, and freed %s\n", counted(len(pruned.Backups), "backup"), units.Size(pruned.Bytes).Rounded())
 		return err
 	}
 	return cmd

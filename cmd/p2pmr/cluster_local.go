@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,7 +12,6 @@ import (
 	"github.com/p2pmr/p2pmr/api"
 	"github.com/p2pmr/p2pmr/api/home"
 	"github.com/p2pmr/p2pmr/coordinator/worker"
-	"github.com/p2pmr/p2pmr/node/gateway"
 	"github.com/p2pmr/p2pmr/node/localcluster"
 	"github.com/p2pmr/p2pmr/node/settings"
 )
@@ -53,8 +51,8 @@ it restarts the nodes that are stopped, and adds more if --nodes is higher. Unle
 		if err != nil {
 			return err
 		}
-		if err := cmp.Or(gateway.CheckOpen("ZooKeeper", s.ZooKeeper, s.Allow), gateway.CheckOpen("HBase", s.HBase, s.Allow)); err != nil {
-			return usagef("%v", err)
+		if err := checkOpenPorts(s); err != nil {
+			return err
 		}
 		if o.Dir, err = localDir(cmd); err != nil {
 			return err
@@ -84,12 +82,12 @@ it restarts the nodes that are stopped, and adds more if --nodes is higher. Unle
 }
 
 func printUp(o localcluster.Options, r localcluster.Result, took time.Duration) {
-	fmt.Fprintf(os.Stderr, "the cluster in %s is up with %s (%d started, in %s)\n", o.Dir, countNodes(r.Nodes), r.Started, took.Round(10*time.Millisecond))
+	fmt.Fprintf(os.Stderr, "the cluster in %s is up with %s (%d started, in %s)\n", o.Dir, counted(r.Nodes, "node"), r.Started, took.Round(10*time.Millisecond))
 	if o.Nodes != 0 && o.Nodes < r.Nodes {
 		fmt.Fprintln(os.Stderr, "it has more than --nodes asks for, since `cluster up` never removes one")
 	}
 	if r.Absent > 0 {
-		fmt.Fprintf(os.Stderr, "it also lists %s out of reach; see `p2pmr cluster status`\n", countNodes(r.Absent))
+		fmt.Fprintf(os.Stderr, "it also lists %s out of reach; see `p2pmr cluster status`\n", counted(r.Absent, "node"))
 	} else if r.Nodes == 2 {
 		fmt.Fprintln(os.Stderr, "it stops if either node does; three nodes survive the loss of one")
 	}
@@ -126,7 +124,7 @@ func clusterDownCommand() *cobra.Command {
 			}
 			stopped, err := localcluster.Down(cmd.Context(), dir)
 			if err == nil {
-				fmt.Fprintf(os.Stderr, "stopped %s; the data stays in %s\n", countNodes(stopped), dir)
+				fmt.Fprintf(os.Stderr, "stopped %s; the data stays in %s\n", counted(stopped, "node"), dir)
 			}
 			return err
 		},
@@ -147,11 +145,4 @@ func localDir(cmd *cobra.Command) (string, error) {
 		return dir, nil
 	}
 	return "", usagef("%s names no folder that `p2pmr cluster up` has used; give --dir the folder of the local cluster", s.Source(settings.Cluster))
-}
-
-func countNodes(n int) string {
-	if n == 1 {
-		return "1 node"
-	}
-	return fmt.Sprint(n, " nodes")
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"time"
@@ -55,9 +56,7 @@ of a block, or a majority. If it is interrupted, run it again, or keep the node 
 			return err
 		}
 		fmt.Fprintf(os.Stderr, "node %s is removed, and its folder may be deleted\n", ring.Short(args[0]))
-		if status, err := c.Status(cmd.Context()); err == nil {
-			fmt.Fprintln(os.Stderr, api.Verdict(status))
-		}
+		printVerdict(cmd.Context(), c)
 		return nil
 	})
 	return cmd
@@ -71,9 +70,7 @@ func clusterMaintenanceCommand() *cobra.Command {
 			return err
 		}
 		fmt.Fprintf(os.Stderr, "node %s may be away for %s\n", ring.Short(args[0]), *d)
-		if status, err := c.Status(cmd.Context()); err == nil {
-			fmt.Fprintln(os.Stderr, api.Verdict(status))
-		}
+		printVerdict(cmd.Context(), c)
 		return nil
 	})
 	return cmd
@@ -108,12 +105,6 @@ func clusterSetCommand() *cobra.Command {
 	return cmd
 }
 
-func setIf[T any](given bool, setting *T, value T) {
-	if given {
-		*setting = value
-	}
-}
-
 func clusterRejoinCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "rejoin --dir FOLDER --cluster TICKET", Short: "Make a refused data folder a new member that keeps its blocks", Args: noArgs,
@@ -142,5 +133,12 @@ or one that a recovery left behind.`,
 			}
 			return nil
 		},
+	}
+}
+
+// printVerdict says whose loss would stop the cluster after a change, if the cluster answers.
+func printVerdict(ctx context.Context, c *api.Client) {
+	if status, err := c.Status(ctx); err == nil {
+		fmt.Fprintln(os.Stderr, api.Verdict(status))
 	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -63,10 +62,3 @@ var ticketText = regexp.MustCompile(`p2pmr\d+_[a-z2-7]{20,}`)
 
 // hideTickets is for an error that quotes a word of the command line, where a ticket may have gone astray.
 func hideTickets(message string) string { return ticketText.ReplaceAllString(message, "TICKET") }
-
-func printJSON(v any) error {
-	out := json.NewEncoder(stdout{})
-	out.SetIndent("", "  ")
-	out.SetEscapeHTML(false)
-	return out.Encode(v)
-}

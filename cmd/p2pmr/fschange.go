@@ -158,3 +158,37 @@ func fsChownCommand() *cobra.Command {
 		return api.Attributes{Owner: owner, Group: group}, nil
 	})
 }
+
+func fsMkdirCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "mkdir PATH...", Short: "Make folders, and any that are missing above them", Args: atLeast(1, "a folder to make")}
+	cmd.Flags().BoolP("parents", "p", true, "accepted out of habit; parents are always made")
+	cmd.RunE = withFiles(nil, func(ctx context.Context, files *api.Files, args []string) error {
+		for _, path := range args {
+			if err := files.Mkdir(ctx, path); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return cmd
+}
+
+func fsMoveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "mv PATH... TARGET",
+		Short: "Rename a file or folder, or move several into a folder",
+		Long:  "Rename a file or folder, or move several into a folder. Each moves at once, whatever its\nsize, and nothing is overwritten.",
+		Args:  atLeast(2, "what to move and where to"),
+		RunE: withFiles(advice{
+			fs.ErrExist:    "remove it first, or choose another path",
+			fs.ErrNotExist: "check the path with `p2pmr fs ls`, or make the target's folder with `p2pmr fs mkdir`",
+		}, func(ctx context.Context, files *api.Files, args []string) error {
+			patterns, target := sourcesAndTarget(args)
+			sources, err := files.Glob(ctx, patterns...)
+			if err != nil {
+				return err
+			}
+			return files.Move(ctx, sources, target)
+		}),
+	}
+}

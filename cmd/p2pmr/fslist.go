@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
@@ -58,25 +57,6 @@ func fsStatCommand() *cobra.Command {
 			return out.print(l, "%s\n  %s\n  mode      %s (%s)\n  owner     %s\n  modified  %s\n",
 				printable(l.Path), kind, l.Mode, modeText(info.Mode), ownerText(info), info.Modified.Format(time.RFC3339))
 		}))
-	})
-	return cmd
-}
-
-var trashAdvice = advice{fs.ErrNotExist: "see what is with `p2pmr fs trash`"}
-
-func fsTrashCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "trash [PATH...]",
-		Short: "List what can be restored",
-		Long:  "List what can be restored, with the time of removal and the path that it had.",
-	}
-	out := newListing(cmd)
-	cmd.RunE = withFiles(trashAdvice, func(ctx context.Context, files *api.Files, args []string) error {
-		items, err := files.Trash(ctx, args...)
-		for i := 0; i < len(items) && err == nil; i++ {
-			err = out.add(items[i].Info, items[i].Removed)
-		}
-		return out.end(err)
 	})
 	return cmd
 }
@@ -176,12 +156,4 @@ func (l *listing) end(failed error) error {
 		_, _ = l.WriteString("[]\n")
 	}
 	return cmp.Or(l.Flush(), failed)
-}
-
-// printable quotes a path that would otherwise break its line or drive the terminal.
-func printable(path string) string {
-	if utf8.ValidString(path) && !strings.ContainsFunc(path, unicode.IsControl) {
-		return path
-	}
-	return strconv.Quote(path)
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -26,12 +25,7 @@ func fsSyncCommand() *cobra.Command {
 			"cluster's, or file:PATH, or s3://BUCKET/KEY. Each file appears whole, and after a failure or\n" +
 			"a kill the same command does what is left.",
 		Example: "  p2pmr fs sync file:logs /data/logs\n  p2pmr fs sync --delete /data/logs s3://archive/logs",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 2 {
-				return errors.New("name one source and one target")
-			}
-			return nil
-		},
+		Args:    exactly(2, "one source and one target"),
 	}
 	t, flags := api.Transfer{OnNote: func(note string) { fmt.Fprintln(os.Stderr, "warning:", tame(note)) }}, cmd.Flags()
 	flags.BoolVar(&t.Delete, "delete", false, "remove from the target what the source lacks")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -97,10 +98,7 @@ func hadoopEnv(cmd *cobra.Command) (tool.Env, error) {
 		return env, err
 	}
 	env.Scratch = s.Scratch
-	dir := s.Dir
-	if dir == "" {
-		dir = home.Data()
-	}
+	dir := cmp.Or(s.Dir, home.Data())
 	if _, absent := os.Stat(filepath.Join(dir, api.TicketFile)); s.Cluster != "" || dir != home.Data() || dir != "" && absent == nil {
 		env.Connect = func(context.Context) (*api.Client, error) { return connect(cmd) }
 	}

@@ -83,12 +83,7 @@ func jobSubmitCommand() *cobra.Command {
 
 // onJob makes cmd take a job's ID.
 func onJob(cmd *cobra.Command, run func(*cobra.Command, *api.JobHandle) error) *cobra.Command {
-	cmd.Args = func(_ *cobra.Command, args []string) error {
-		if len(args) != 1 {
-			return errors.New("name one job by its ID")
-		}
-		return nil
-	}
+	cmd.Args = exactly(1, "one job by its ID")
 	cmd.RunE = withClient(func(cmd *cobra.Command, c *api.Client, args []string) error {
 		handle, err := c.Job(args[0])
 		if err != nil {

@@ -5,10 +5,12 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/p2pmr/p2pmr/api"
 	"github.com/p2pmr/p2pmr/api/jobs"
 	"github.com/p2pmr/p2pmr/api/units"
+	"github.com/p2pmr/p2pmr/blocks/format"
 )
 
 // jobFlags are the flags that `run` and `job submit` share.
@@ -82,4 +84,33 @@ func jobHelp() string {
 		fmt.Fprintf(&b, "\n  %-14s writes %s", strings.Join(append([]string{job.Name}, job.Args...), " "), job.Summary)
 	}
 	return b.String()
+}
+
+func (j *jobFlags) addFormatFlags(f *pflag.FlagSet) {
+	f.Func("input-format", "`FORMAT` of the input: text, kv, csv, jsonl, nline, fixed, whole, xml or seq, with options as in csv,header (default text)", func(text string) (err error) {
+		j.job.InputFormat, err = format.ParseInput(text)
+		return err
+	})
+	f.Func("output-format", "`FORMAT` of the output: text, seq or null (default text)", func(text string) (err error) {
+		j.job.OutputFormat, err = format.ParseOutput(text)
+		return err
+	})
+	f.StringVar(&j.job.Compress, "compress", "", "`CODEC` for the output: gzip, zstd, bzip2, deflate, snappy or lz4")
+	f.BoolVar(&j.job.LazyOutput, "lazy-output", false, "leave no part for a task that writes no record")
+}
+
+// addLimitFlags adds the flags that say what counts as a task's failure.
+func (j *jobFlags) addLimitFlags(f *pflag.FlagSet) {
+	f.DurationVar(&j.job.Timeout, "timeout", api.DefaultTimeout, "time without progress that fails a task; 0 is off")
+	f.Int64Var(&j.job.MaxBadRecords, "max-bad-records", 0, "bad records that the job may pass over and list")
+	f.Int64Var(&j.job.MaxBadFiles, "max-bad-files", 0, "damaged or unreadable kinds of input files that the job may leave out and list")
+}
+
+func (j *jobFlags) resolveLimits(job *api.Job) error {
+	if job.Timeout < 0 {
+		return usagef("--timeout %s is negative; give a time such as 30m, or 0 for none", job.Timeout)
+	} else if job.Timeout == 0 {
+		job.Timeout = api.NoTimeout
+	}
+	return nil
 }

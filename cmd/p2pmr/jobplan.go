@@ -26,12 +26,12 @@ func (j *jobFlags) printPlan(p api.Plan, err error) error {
 	}
 	fmt.Fprintf(w, "%s would write to %s\n", printable(p.Name), printable(cmp.Or(p.Output, "stdout")))
 	for _, s := range p.Stages {
-		text := fmt.Sprintf("%s: %s", s.Name, counted(int64(s.Tasks), "task"))
+		text := fmt.Sprintf("%s: %s", s.Name, counted(s.Tasks, "task"))
 		if len(s.After) > 0 {
 			text += ", after " + strings.Join(s.After, " and ")
 		}
 		if s.Partitions > 0 {
-			text += ", for " + counted(int64(s.Partitions), "partition")
+			text += ", for " + counted(s.Partitions, "partition")
 		}
 		fmt.Fprintln(w, oneLine(text))
 		for task, split := range s.Splits {

@@ -5,7 +5,6 @@ import (
 	"math"
 	"os"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -41,7 +40,7 @@ func jobListCommand() *cobra.Command {
 		if *asJSON {
 			return printJSON(jobs)
 		}
-		table := tabwriter.NewWriter(stdout{}, 0, 0, 2, ' ', 0)
+		table := newTable()
 		fmt.Fprintln(table, "ID\tSTATE\tQUEUE\tSUBMITTED\tTIME\tTASKS\tNAME")
 		for _, s := range jobs {
 			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%.60s\n", s.ID, s.State, s.Queue, s.Submitted.Format(time.DateTime), brief(age(s).Seconds()), tasksText(s.Stages), printable(s.Name))
@@ -70,7 +69,7 @@ func jobStatusCommand() *cobra.Command {
 		if *asJSON {
 			return printJSON(s)
 		}
-		table := tabwriter.NewWriter(stdout{}, 0, 0, 2, ' ', 0)
+		table := newTable()
 		fmt.Fprintf(table, "job\t%s\nname\t%s\nstate\t%s\noutput\t%s\n", s.ID, printable(s.Name), s.State, printable(s.Output))
 		fmt.Fprintf(table, "submitted\t%s\ntime\t%s\n", s.Submitted.Format(time.DateTime), brief(age(s).Seconds()))
 		if s.Key != "" {

@@ -2,12 +2,10 @@ package main
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/p2pmr/p2pmr/api"
 	"github.com/p2pmr/p2pmr/api/home"
@@ -46,8 +44,8 @@ is the same member on the same port, and --init and --join change nothing.`,
 		if err != nil {
 			return err
 		}
-		if err := cmp.Or(gateway.CheckOpen("ZooKeeper", s.ZooKeeper, s.Allow), gateway.CheckOpen("HBase", s.HBase, s.Allow)); err != nil {
-			return usagef("%v", err)
+		if err := checkOpenPorts(s); err != nil {
+			return err
 		}
 		machine := worker.Machine()
 		c := node.Config{
@@ -122,9 +120,7 @@ func chooseCluster(c *node.Config, s *settings.Settings) error {
 }
 
 // onTerminal reports whether a person is there to see a cluster being founded.
-func onTerminal() bool {
-	return term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd()))
-}
+func onTerminal() bool { return isTerminal(os.Stdin) && isTerminal(os.Stderr) }
 
 func dataDir(s *settings.Settings) (string, error) {
 	if dir := cmp.Or(s.Dir, home.Data()); dir != "" {
@@ -137,10 +133,10 @@ func clusterSettings(s *settings.Settings) dht.Settings {
 	return dht.Settings{Replicas: s.Replicas, DeadAfter: s.DeadAfter, Trash: s.Trash}
 }
 
-// noArgs does not repeat the words that it refuses, which may be a ticket.
-func noArgs(cmd *cobra.Command, args []string) error {
-	if len(args) > 0 {
-		return fmt.Errorf("`%s` takes only flags", cmd.CommandPath())
+// checkOpenPorts refuses, before anything starts, to offer strangers a protocol that has no login.
+func checkOpenPorts(s *settings.Settings) error {
+	if err := cmp.Or(gateway.CheckOpen("ZooKeeper", s.ZooKeeper, s.Allow), gateway.CheckOpen("HBase", s.HBase, s.Allow)); err != nil {
+		return usagef("%v", err)
 	}
 	return nil
 }

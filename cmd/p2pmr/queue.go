@@ -1,11 +1,9 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -14,13 +12,6 @@ import (
 
 func queueCommand() *cobra.Command {
 	return group("queue", "Share a cluster among queues of jobs", queueListCommand(), queueSetCommand(), queueRemoveCommand())
-}
-
-func oneQueue(_ *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return errors.New("name one queue")
-	}
-	return nil
 }
 
 func queueListCommand() *cobra.Command {
@@ -34,7 +25,7 @@ func queueListCommand() *cobra.Command {
 		if *asJSON {
 			return printJSON(queues)
 		}
-		table := tabwriter.NewWriter(stdout{}, 0, 0, 2, ' ', 0)
+		table := newTable()
 		fmt.Fprintln(table, "QUEUE\tWEIGHT\tLIMIT\tORDER\tJOBS")
 		for _, q := range queues {
 			order := "fair"
@@ -50,7 +41,7 @@ func queueListCommand() *cobra.Command {
 
 func queueSetCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "set NAME", Short: "Make a queue, or change the settings that are given", Args: oneQueue,
+		Use: "set NAME", Short: "Make a queue, or change the settings that are given", Args: exactly(1, "one queue"),
 		Example: `  p2pmr queue set reports --weight 3
   p2pmr queue set nightly --limit 50% --order fifo`,
 	}
@@ -68,15 +59,9 @@ func queueSetCommand() *cobra.Command {
 			return usagef("there is no --order %s; choose fair or fifo", *order)
 		}
 		q, err := c.SetQueue(cmd.Context(), args[0], func(q *api.Queue) {
-			if f.Changed("weight") {
-				q.Weight = *weight
-			}
-			if f.Changed("limit") {
-				q.Limit = percent
-			}
-			if f.Changed("order") {
-				q.FIFO = *order == "fifo"
-			}
+			setIf(f.Changed("weight"), &q.Weight, *weight)
+			setIf(f.Changed("limit"), &q.Limit, percent)
+			setIf(f.Changed("order"), &q.FIFO, *order == "fifo")
 		})
 		if err != nil || !*asJSON {
 			return err
@@ -88,7 +73,7 @@ func queueSetCommand() *cobra.Command {
 
 func queueRemoveCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "rm NAME", Short: "Remove a queue whose jobs have all ended", Args: oneQueue,
+		Use: "rm NAME", Short: "Remove a queue whose jobs have all ended", Args: exactly(1, "one queue"),
 		RunE: withClient(func(cmd *cobra.Command, c *api.Client, args []string) error {
 			return c.RemoveQueue(cmd.Context(), args[0])
 		}),

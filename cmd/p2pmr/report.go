@@ -46,7 +46,7 @@ func printProfiles(job api.Job) {
 func printTimes(p api.Progress) {
 	var stages []string
 	for _, s := range p.Stages {
-		text := fmt.Sprintf("%s %s (%s", oneLine(s.Name), brief(s.Seconds), counted(int64(s.Tasks), "task"))
+		text := fmt.Sprintf("%s %s (%s", oneLine(s.Name), brief(s.Seconds), counted(s.Tasks, "task"))
 		if s.Attempts > s.Tasks {
 			text += fmt.Sprintf(", %d attempts", s.Attempts)
 		}
@@ -95,23 +95,4 @@ func printCounters(w io.Writer, counters map[string]map[string]int64) {
 			fmt.Fprintf(w, "  %s/%s = %d\n", oneLine(group), oneLine(name), counters[group][name])
 		}
 	}
-}
-
-// brief keeps as many digits of a time as a person cares for.
-func brief(seconds float64) time.Duration {
-	d := time.Duration(seconds * float64(time.Second))
-	switch {
-	case d >= time.Minute:
-		return d.Round(time.Second)
-	case d >= time.Second:
-		return d.Round(100 * time.Millisecond)
-	}
-	return d.Round(time.Millisecond)
-}
-
-func counted(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

@@ -71,10 +71,8 @@ func (p *rowPrinter) results(session *hive.Session, line *statusLine) hive.Resul
 
 func (p *rowPrinter) sumUp(notes io.Writer) {
 	what := "done"
-	if p.count == 1 {
-		what = "1 row"
-	} else if p.columns != nil {
-		what = fmt.Sprint(p.count, " rows")
+	if p.columns != nil {
+		what = counted(p.count, "row")
 	}
 	fmt.Fprintf(notes, "%s in %s\n", what, time.Since(p.began).Round(time.Millisecond))
 }

@@ -2,14 +2,9 @@ package main
 
 import (
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/p2pmr/p2pmr/api"
 	"github.com/p2pmr/p2pmr/node"
 )
 
@@ -34,17 +29,4 @@ worker protocols: %d to %d
 		return err
 	}
 	return cmd
-}
-
-// mixedVersions returns a line about a cluster in the middle of an upgrade, or else "".
-func mixedVersions(s api.ClusterStatus) string {
-	versions := s.Versions()
-	if len(versions) < 2 {
-		return ""
-	}
-	var parts []string
-	for _, version := range slices.Sorted(maps.Keys(versions)) {
-		parts = append(parts, version+" on "+english.Plural(len(versions[version]), "node", ""))
-	}
-	return "The nodes run different versions: " + strings.Join(parts, ", ") + ". Finish the upgrade one node at a time.\n"
 }

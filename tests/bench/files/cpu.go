@@ -12,12 +12,9 @@ import (
 // busy machine that says more than the clock does.
 func costing(total *time.Duration, servers []rig.Server, trial rig.Trial) rig.Trial {
 	used := func() (time.Duration, error) {
-		sum, err := rig.ProcessCPU(os.Getpid())
-		for _, s := range servers {
-			more, failed := s.CPU()
-			sum, err = sum+more, errors.Join(err, failed)
-		}
-		return sum, err
+		own, err := rig.ProcessCPU(os.Getpid())
+		theirs, failed := rig.ServersCPU(servers)
+		return own + theirs, errors.Join(err, failed)
 	}
 	return func(round int) (time.Duration, error) {
 		before, err := used()

@@ -12,10 +12,8 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/p2pmr/p2pmr/tests/bench/rig"
 )
@@ -43,14 +41,10 @@ func main() {
 	flag.StringVar(&b.binary, "p2pmr", "", "the `program` to measure (default: build it)")
 	flag.StringVar(&b.weed, "weed", "weed", "SeaweedFS's `program`")
 	flag.IntVar(&b.rounds, "rounds", 3, "how often to repeat each measurement")
-	flag.Parse()
-	if err := b.run(flag.Args()); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
+	rig.Main(func(ctx context.Context) error { return b.run(ctx, flag.Args()) })
 }
 
-func (b bench) run(names []string) (err error) {
+func (b bench) run(ctx context.Context, names []string) (err error) {
 	for _, name := range names {
 		if !slices.ContainsFunc(parts, func(p part) bool { return p.name == name }) {
 			return fmt.Errorf("there is no part %q; `go doc ./tests/bench/files` lists them", name)
@@ -59,8 +53,6 @@ func (b bench) run(names []string) (err error) {
 	if b.rounds < 1 {
 		return errors.New("-rounds must be 1 or more")
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
 	if b.dir, b.binary, err = rig.Prepare(ctx, b.dir, b.binary); err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -41,7 +40,7 @@ func (b bench) startSeaweed(ctx context.Context, copies int) (*seaweed, error) {
 
 // start returns the server's address, in the form that names its gRPC port too unless it is the filer.
 func (s *seaweed) start(ctx context.Context, role string, flags ...string) (string, error) {
-	ports, err := freePorts(ctx)
+	ports, err := rig.FreePorts(ctx, 2)
 	if err != nil {
 		return "", err
 	}
@@ -55,18 +54,6 @@ func (s *seaweed) start(ctx context.Context, role string, flags ...string) (stri
 		return fmt.Sprint("127.0.0.1:", ports[0]), nil
 	}
 	return fmt.Sprintf("127.0.0.1:%d.%d", ports[0], ports[1]), nil
-}
-
-func freePorts(ctx context.Context) (ports [2]int, err error) {
-	for i := range ports {
-		l, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-		if err != nil {
-			return ports, err
-		}
-		defer l.Close()
-		ports[i] = l.Addr().(*net.TCPAddr).Port
-	}
-	return ports, nil
 }
 
 func (s *seaweed) stop() {

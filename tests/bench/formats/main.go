@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -29,13 +28,7 @@ const warmUps = 2
 func main() {
 	mb := flag.Int("mb", 16, "megabytes of text in each file")
 	rounds := flag.Int("rounds", 5, "times to read each file")
-	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, logLines(*mb*1e6), max(*rounds, 1), flag.Args())
-	if stop(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
+	rig.Main(func(ctx context.Context) error { return run(ctx, logLines(*mb*1e6), max(*rounds, 1), flag.Args()) })
 }
 
 func run(ctx context.Context, text []byte, rounds int, names []string) error {

@@ -10,9 +10,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"log"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"regexp"
 
@@ -38,12 +36,7 @@ func main() {
 	flag.IntVar(&b.rounds, "rounds", 3, "runs of p2pmr and of the fastest peer")
 	flag.TextVar(b.only, "only", b.only, "a regular expression that picks workloads")
 	picture := flag.String("chart", "", "an SVG file to draw the part run in")
-	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := b.run(ctx, flag.Args(), *picture)
-	if stop(); err != nil {
-		log.Fatal(err)
-	}
+	rig.Main(func(ctx context.Context) error { return b.run(ctx, flag.Args(), *picture) })
 }
 
 func (b *bench) run(ctx context.Context, chosen []string, picture string) (err error) {

@@ -13,12 +13,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/p2pmr/p2pmr/api/units"
@@ -45,14 +43,10 @@ func main() {
 	flag.StringVar(&b.binary, "p2pmr", "", "the `program` to measure (default: build it)")
 	flag.Float64Var(&b.gigabytes, "gb", 1, "how much to sort")
 	flag.Var(&b.memory, "memory", "`size` of memory for each task")
-	flag.Parse()
-	if err := b.measure(flag.Args()); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
+	rig.Main(func(ctx context.Context) error { return b.measure(ctx, flag.Args()) })
 }
 
-func (b *bench) measure(names []string) (err error) {
+func (b *bench) measure(ctx context.Context, names []string) (err error) {
 	parts := map[string]func(context.Context) error{"run": b.embedded, "cluster": b.cluster}
 	if len(names) == 0 {
 		names = []string{"run", "cluster"}
@@ -60,8 +54,6 @@ func (b *bench) measure(names []string) (err error) {
 	if slices.ContainsFunc(names, func(name string) bool { return parts[name] == nil }) {
 		return errors.New("the parts are run and cluster")
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
 	if b.dir, b.binary, err = rig.Prepare(ctx, b.dir, b.binary); err != nil {
 		return err
 	}

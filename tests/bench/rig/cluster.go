@@ -12,27 +12,6 @@ import (
 	"github.com/p2pmr/p2pmr/node"
 )
 
-// Build builds the p2pmr command in dir, and returns its path.
-func Build(ctx context.Context, dir string) (string, error) {
-	binary := filepath.Join(dir, "p2pmr")
-	return binary, Run(ctx, "go", "build", "-o", binary, "github.com/p2pmr/p2pmr/cmd/p2pmr")
-}
-
-// Prepare makes a working folder in parent, which the caller removes. It builds the command there
-// unless one is given.
-func Prepare(ctx context.Context, parent, given string) (dir, binary string, err error) {
-	if parent, err = filepath.Abs(parent); err != nil {
-		return "", "", err
-	}
-	if dir, err = os.MkdirTemp(parent, "p2pmr-bench"); err != nil || given != "" {
-		return dir, given, err
-	}
-	if binary, err = Build(ctx, dir); err != nil {
-		return "", "", errors.Join(err, os.RemoveAll(dir))
-	}
-	return dir, binary, nil
-}
-
 // Cluster is node processes on loopback.
 type Cluster struct {
 	Nodes []Server
@@ -121,4 +100,10 @@ func (c *Cluster) Remove() {
 		n.Kill()
 	}
 	_ = os.RemoveAll(c.dir) // the benchmark's whole folder goes later
+}
+
+// Info returns where a node serves each protocol.
+func (c *Cluster) Info(i int) node.Info {
+	info, _ := node.Serving(c.nodeDir(i), c.Nodes[i].cmd.Process.Pid) // a node that is down serves nowhere
+	return info
 }

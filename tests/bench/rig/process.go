@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"strings"
 	"time"
 )
 
@@ -57,19 +56,6 @@ func (s Server) PID() int { return s.cmd.Process.Pid }
 
 // CPU returns the processor time that the server has used.
 func (s Server) CPU() (time.Duration, error) { return ProcessCPU(s.cmd.Process.Pid) }
-
-// ProcessCPU returns the processor time that a process has used, without its children.
-func ProcessCPU(pid int) (time.Duration, error) {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	if err != nil {
-		return 0, err
-	}
-	const userField, tick = 11, 10 * time.Millisecond // counted from after the name
-	fields := strings.Fields(string(stat)[strings.LastIndexByte(string(stat), ')')+1:])
-	var user, system int64
-	_, err = fmt.Sscan(fields[userField]+" "+fields[userField+1], &user, &system)
-	return time.Duration(user+system) * tick, err
-}
 
 // Await repeats try until it succeeds, for up to a minute.
 func Await(ctx context.Context, try func() error) error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -29,11 +28,14 @@ func (b bench) startEtcd(ctx context.Context) (e *etcd, err error) {
 	if err != nil {
 		return e, fmt.Errorf("%w; `go doc ./tests/bench/tables` says how to install it", err)
 	}
-	addrs, err := freeAddrs(ctx, 6)
+	ports, err := rig.FreePorts(ctx, 6)
 	if err != nil {
 		return e, err
 	}
-	var peers []string
+	var addrs, peers []string
+	for _, port := range ports {
+		addrs = append(addrs, fmt.Sprint("127.0.0.1:", port))
+	}
 	for i, addr := range addrs[3:] {
 		peers = append(peers, fmt.Sprintf("m%d=http://%s", i, addr))
 	}
@@ -82,18 +84,6 @@ func (e *etcd) stop() {
 	for _, s := range e.servers {
 		s.Kill()
 	}
-}
-
-func freeAddrs(ctx context.Context, n int) (addrs []string, _ error) {
-	for range n {
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer listener.Close()
-		addrs = append(addrs, listener.Addr().String())
-	}
-	return addrs, nil
 }
 
 // etcdStore calls etcd's gRPC services. The numbers of fields are those of its rpc.proto and kv.proto.

@@ -13,8 +13,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/p2pmr/p2pmr/api/hbase/model"
@@ -48,14 +46,10 @@ func main() {
 	flag.IntVar(&b.rows, "rows", 10_000_000, "how many rows the part load writes")
 	flag.IntVar(&b.rate, "rate", 0, "how many rows it writes in a second (default: as many as it can)")
 	flag.Int64Var(&b.memory, "memory", 2048, "stop if a node holds more `MiB` than this")
-	flag.Parse()
-	if err := b.run(flag.Args()); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
+	rig.Main(func(ctx context.Context) error { return b.run(ctx, flag.Args()) })
 }
 
-func (b bench) run(names []string) (err error) {
+func (b bench) run(ctx context.Context, names []string) (err error) {
 	if len(names) == 0 {
 		names = []string{"ycsb"}
 	}
@@ -67,8 +61,6 @@ func (b bench) run(names []string) (err error) {
 	if min(b.rounds, b.clients, b.connections, b.rows, int(b.turn)) < 1 {
 		return errors.New("-rounds, -turn, -clients, -connections and -rows must be above 0")
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
 	if b.dir, b.binary, err = rig.Prepare(ctx, b.dir, b.binary); err != nil {
 		return err
 	}

@@ -207,10 +207,7 @@ func (w workload) one(ctx context.Context, s store, m mix, source *rand.ChaCha8)
 
 // cpuOf returns the CPU time of this process and some servers. On a busy machine it says more than the clock.
 func cpuOf(servers []rig.Server) time.Duration {
-	sum, _ := rig.ProcessCPU(os.Getpid()) // fails only where the rig cannot run
-	for _, s := range servers {
-		used, _ := s.CPU() // as above
-		sum += used
-	}
-	return sum
+	own, _ := rig.ProcessCPU(os.Getpid()) // fails only where the rig cannot run
+	theirs, _ := rig.ServersCPU(servers)  // as above
+	return own + theirs
 }

@@ -12,9 +12,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"log"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -39,12 +37,7 @@ func main() {
 	flag.IntVar(&b.rounds, "rounds", 3, "timed runs of each query, for p2pmr and DuckDB")
 	flag.IntVar(&b.sparkRounds, "spark-rounds", 1, "timed runs of each query for Spark, after one that warms it")
 	flag.Func("queries", "numbers such as 1,6,21 (default: all)", b.choose)
-	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := b.run(ctx)
-	if stop(); err != nil {
-		log.Fatal(err)
-	}
+	rig.Main(b.run)
 }
 
 func (b *bench) choose(list string) error {

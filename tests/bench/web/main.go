@@ -10,11 +10,8 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 	"text/tabwriter"
 	"time"
 
@@ -41,19 +38,13 @@ func main() {
 	flag.StringVar(&b.binary, "p2pmr", "", "the `program` to measure (default: build it)")
 	flag.IntVar(&b.jobs, "jobs", 1000, "jobs in the history")
 	flag.IntVar(&b.tasks, "tasks", 10_000, "maps of the large job")
-	flag.Parse()
-	if err := b.run(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
+	rig.Main(b.run)
 }
 
-func (b bench) run() (err error) {
+func (b *bench) run(ctx context.Context) (err error) {
 	if b.jobs < 1 || b.tasks < 1 {
 		return errors.New("-jobs and -tasks must be 1 or more")
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
 	if b.dir, b.binary, err = rig.Prepare(ctx, b.dir, b.binary); err != nil {
 		return err
 	}
@@ -82,7 +73,7 @@ func (b bench) run() (err error) {
 }
 
 // fill runs the jobs, and returns the ID of the large one.
-func (b bench) fill(ctx context.Context, client *api.Client) (string, error) {
+func (b *bench) fill(ctx context.Context, client *api.Client) (string, error) {
 	var text strings.Builder
 	for i := range b.tasks {
 		fmt.Fprintf(&text, "%-*d\n", lineSize-1, i%100)
@@ -128,7 +119,7 @@ func measure(ctx context.Context, base, token string, pages []string) error {
 	sizes, trials := make([]int64, len(pages)), make([]rig.Trial, len(pages))
 	for i, page := range pages {
 		trials[i] = func(int) (time.Duration, error) {
-			return rig.Time(func() (err error) { sizes[i], err = get(ctx, base+page, token); return err })
+			return rig.Time(func() (err error) { sizes[i], err = rig.Get(ctx, io.Discard, base+page, token); return err })
 		}
 	}
 	times, err := rig.Interleave(rounds, trials...)
@@ -147,21 +138,4 @@ func measure(ctx context.Context, base, token string, pages []string) error {
 		return err
 	}
 	return errors.New("a page is too slow")
-}
-
-func get(ctx context.Context, url, token string) (size int64, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return 0, err
-	}
-	request.Header.Set("Authorization", "Bearer "+token)
-	answer, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return 0, err
-	}
-	defer answer.Body.Close()
-	if answer.StatusCode != http.StatusOK {
-		return 0, fmt.Errorf("%s gives %s", url, answer.Status)
-	}
-	return io.Copy(io.Discard, answer.Body)
 }

@@ -102,7 +102,7 @@ func (s *side) trial(ctx context.Context, op operation, into *tally) rig.Trial {
 
 // drive keeps every client busy for a while, and returns the time that passed for each request.
 func (s *side) drive(ctx context.Context, op operation, length time.Duration, into *tally) (time.Duration, error) {
-	before, err := s.cpu()
+	before, err := rig.ServersCPU(s.servers)
 	if err != nil {
 		return 0, err
 	}
@@ -127,18 +127,7 @@ func (s *side) drive(ctx context.Context, op operation, length time.Duration, in
 		return 0, err
 	}
 	took, all := time.Since(began), slices.Concat(latencies...)
-	after, err := s.cpu()
+	after, err := rig.ServersCPU(s.servers)
 	into.latencies, into.cpu = append(into.latencies, all...), into.cpu+after-before
 	return took / time.Duration(len(all)), err
-}
-
-func (s *side) cpu() (total time.Duration, _ error) {
-	for _, server := range s.servers {
-		used, err := server.CPU()
-		if err != nil {
-			return 0, err
-		}
-		total += used
-	}
-	return total, nil
 }

@@ -4,11 +4,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/p2pmr/p2pmr/tests/bench/rig"
@@ -35,22 +34,12 @@ type side struct {
 	load    *load
 }
 
-func main() {
-	flag.Parse()
-	if min(*clients, *rounds, *size, int(*turn)) < 1 {
-		fmt.Fprintln(os.Stderr, "-clients, -rounds, -size and -turn must be above zero")
-		os.Exit(2)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-	err := run(ctx)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
+func main() { rig.Main(run) }
 
 func run(ctx context.Context) error {
+	if min(*clients, *rounds, *size, int(*turn)) < 1 {
+		return errors.New("-clients, -rounds, -size and -turn must be above zero")
+	}
 	dir, binary, err := rig.Prepare(ctx, *parent, *given)
 	if err != nil {
 		return err

@@ -1,10 +1,9 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"time"
@@ -48,22 +47,9 @@ func profile(ctx context.Context, cluster *rig.Cluster, ours *side) error {
 }
 
 func download(ctx context.Context, url, token, file string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
+	var body bytes.Buffer
+	if _, err := rig.Get(ctx, &body, url, token); err != nil {
 		return err
 	}
-	request.Header.Set("Authorization", "Bearer "+token)
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answers %s", url, response.Status)
-	}
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(file, body, 0o600)
+	return os.WriteFile(file, body.Bytes(), 0o600)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 
@@ -29,7 +28,7 @@ func startZooKeeper(ctx context.Context, dir string) (*side, error) {
 	if _, err := os.Stat(filepath.SplitList(*jar + ":")[0]); err != nil {
 		return s, fmt.Errorf("%w; install Debian's package zookeeper, or give -jar", err)
 	}
-	ports, err := freePorts(ctx, 3*servers)
+	ports, err := rig.FreePorts(ctx, 3*servers)
 	if err != nil {
 		return s, err
 	}
@@ -60,16 +59,4 @@ func (s *side) kill() {
 	for _, server := range s.servers {
 		server.Kill()
 	}
-}
-
-func freePorts(ctx context.Context, n int) (ports []int, _ error) {
-	for range n {
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer listener.Close() // not before all are chosen, so that they differ
-		ports = append(ports, listener.Addr().(*net.TCPAddr).Port)
-	}
-	return ports, nil
 }

@@ -31,27 +31,10 @@ type token struct {
 // ErrUnfinished is wrapped by the error of a text that ends within a statement.
 var ErrUnfinished = errors.New("the text ends here")
 
-// failure carries an error up from the depths of the parser.
-type failure struct{ error }
-
-// Raise ends the function that has deferred Catch, with an error.
-func Raise(err error) { panic(failure{err}) }
-
-// Catch is deferred by the functions through which a deep descent of a script is entered.
-func Catch(err *error) {
-	switch r := recover().(type) {
-	case nil:
-	case failure:
-		*err = r.error
-	default:
-		panic(r)
-	}
-}
-
 type lexer struct{ text *source.Text }
 
 func (l lexer) fail(offset int, format string, args ...any) {
-	Raise(source.Pos{Text: l.text, Offset: offset}.Errorf(format, args...))
+	source.Raise(source.Pos{Text: l.text, Offset: offset}.Errorf(format, args...))
 }
 
 func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' || c == '_' }

@@ -9,7 +9,7 @@ import (
 
 // Expand returns the text of one use of the macro. number counts the uses before it.
 func (m *Macro) Expand(use *Expansion, number int, outer *Parameters) (_ *source.Text, err error) {
-	defer Catch(&err)
+	defer source.Catch(&err)
 	if len(use.Args) != len(m.Params) {
 		return nil, use.Macro.Errorf("%s takes %d arguments, and was given %d", m.Name, len(m.Params), len(use.Args))
 	} else if len(use.Results) != len(m.Returns) {

@@ -32,7 +32,7 @@ func (ps *Parameters) put(name, value string) {
 
 // Set takes NAME=VALUE, as -param gives it.
 func (ps *Parameters) Set(setting string) (err error) {
-	defer Catch(&err)
+	defer source.Catch(&err)
 	name, value, found := strings.Cut(setting, "=")
 	if name = strings.TrimSpace(name); !found || name == "" || span(name, 0, isName) < len(name) {
 		return fmt.Errorf("the parameter %q is not of the form NAME=VALUE", setting)
@@ -123,7 +123,7 @@ func (ps *Parameters) copy(out *strings.Builder, l lexer, from, to int) {
 
 // Replace obeys %declare and %default, and replaces parameters outside comments and the bodies of macros.
 func (ps *Parameters) Replace(text *source.Text) (_ *source.Text, err error) {
-	defer Catch(&err)
+	defer source.Catch(&err)
 	l := lexer{&source.Text{Name: text.Name, Content: strings.TrimPrefix(text.Content, "\ufeff")}}
 	s := l.text.Content
 	var out strings.Builder

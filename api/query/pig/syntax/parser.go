@@ -25,7 +25,7 @@ func newParser(text *source.Text) *parser {
 
 // Parse reads the statements of a text whose parameters have been replaced.
 func Parse(text *source.Text) (statements []Statement, err error) {
-	defer Catch(&err)
+	defer source.Catch(&err)
 	for p := newParser(text); p.token.kind != end; {
 		if !p.accept(";") {
 			statements = append(statements, p.statement())

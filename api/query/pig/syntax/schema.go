@@ -10,7 +10,7 @@ import (
 
 // ParseSchema reads fields as a loader's argument gives them: a:int, b:chararray.
 func ParseSchema(text string) (fields []types.Field, err error) {
-	defer Catch(&err)
+	defer source.Catch(&err)
 	p := newParser(&source.Text{Name: "the schema", Content: text})
 	if p.token.is("(") {
 		fields = p.schema()

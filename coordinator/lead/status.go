@@ -50,7 +50,8 @@ func (c *Coordinator) snapshot() *servicepb.Status {
 }
 
 func (c *Coordinator) show(now time.Time) {
-	if c.takeUp != nil {
+	// A successor knows little until it has heard the nodes, but it does know if none is fit.
+	if c.takeUp != nil && (c.tasks == nil || slices.ContainsFunc(c.Cluster.Ring().Members(), c.canRun)) {
 		return
 	}
 	status := c.snapshot()

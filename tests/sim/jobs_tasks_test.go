@@ -78,13 +78,20 @@ func TestJobsGetTheRoomTheyNeedOrSayWhyNot(t *testing.T) {
 		needs := map[bool]string{true: "5 CPU and 512 MiB", false: "1 CPU and 2.5 GiB"}[huge.CPUs > 0]
 		began := time.Now()
 		c.submit(huge)
-		w.Eventually(5*time.Second-time.Since(began), "the job says what it lacks", func() error {
+		limit := 5 * time.Second
+		w.Eventually(2*limit, "the job says what it lacks", func() error {
 			s, _, err := c.status(huge)
+			if s.GetCoordinatorsLost() > 0 { // with the node whose runs were to be lost
+				limit = 10 * time.Second
+			}
 			if err == nil && !strings.Contains(s.Waiting, "each task needs "+needs+", and the largest nodes offer 4 CPU and 2.0 GiB") {
 				return fmt.Errorf("it waits with %q", s.Waiting)
 			}
 			return err
 		})
+		if took := time.Since(began); took > limit {
+			w.Fatalf("the job said what it lacks only after %v", took)
+		}
 		c.succeeds(full, time.Minute)
 
 		wide := &work.Job{Output: "/wide", Maps: 2, Reducers: 2, MapTime: time.Second, ReduceTime: time.Second, Memory: 3 * work.TaskMemory}

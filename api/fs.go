@@ -79,10 +79,7 @@ func (f *Files) Glob(ctx context.Context, patterns ...string) ([]FileInfo, error
 		seen := &globbed{FS: f.client, files: f}
 		found, err := fsys.Glob(ctx, seen, pattern)
 		if _, none := errors.AsType[*fs.PathError](err); none {
-			if strings.ContainsAny(pattern, "*?[{") {
-				return nil, namespace.Refuse(fs.ErrNotExist, "nothing matches %s", pattern)
-			}
-			return nil, namespace.Missing(namespace.Clean(pattern))
+			return nil, f.unmatched(ctx, pattern)
 		} else if err != nil {
 			return nil, err
 		}
@@ -93,6 +90,24 @@ func (f *Files) Glob(ctx context.Context, patterns ...string) ([]FileInfo, error
 	}
 	return all, nil
 }
+
+// unmatched is the error for a pattern that names nothing. It points to the home folder if the
+// pattern matches there, since queries and Hadoop's commands start relative paths from that.
+func (f *Files) unmatched(ctx context.Context, pattern string) error {
+	err := namespace.Missing(namespace.Clean(pattern))
+	if strings.ContainsAny(pattern, "*?[{") {
+		err = namespace.Refuse(fs.ErrNotExist, "nothing matches %s", pattern)
+	}
+	if !path.IsAbs(pattern) {
+		if _, absent := fsys.Glob(ctx, f.client, atHome(pattern)); absent == nil {
+			return fmt.Errorf("%w (did you mean %s?)", err, atHome(pattern))
+		}
+	}
+	return err
+}
+
+// atHome returns a relative path as Hadoop's commands read it.
+func atHome(relative string) string { return "/user/" + namespace.Login() + "/" + relative }
 
 // globbed keeps the fuller description of all that a glob looks at.
 type globbed struct {

@@ -126,7 +126,7 @@ func (j *Job) check() error {
 	case j.Program == "" && j.Mapper+j.Reducer == "" && j.Scripts == nil && j.query == nil:
 		return usagef("no job is named; give a built-in (%s), a Go package such as ./myjob, or --mapper and --reducer", builtinNames())
 	case j.Program != "" && j.hasScripts():
-		return usagef("both %s and a script are given; a job is one or the other, and a command of several words needs quotes", j.Program)
+		return usagef("both %s and a script are given; a job is one or the other, so put --input before each input; a glob, or a command of several words, needs quotes", j.Program)
 	case len(j.Inputs) == 0 && j.hasScripts():
 		return &UsageError{plan.ErrNoInput.Error()}
 	case j.MapOnly && j.Combiner+j.Reducer != "":

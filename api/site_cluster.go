@@ -56,7 +56,7 @@ func (s *clusterSite) Resolve(path string, local bool) (string, error) {
 		path, err = filepath.Abs(path)
 		return record.LocalPrefix + path, err
 	case !filepath.IsAbs(path): // as under Hadoop's commands
-		path = "/user/" + namespace.Login() + "/" + path
+		path = atHome(path)
 	}
 	return rooted(path), nil
 }

@@ -45,6 +45,7 @@ func rootCommand() *cobra.Command {
 	addHadoopCommands(root)
 	addHelp(root)
 	addCompletion(root)
+	root.SetFlagErrorFunc(explainFlag)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	return root
 }
@@ -56,10 +57,7 @@ func group(name, summary string, commands ...*cobra.Command) *cobra.Command {
 		if len(args) == 0 {
 			return cmd.Help()
 		}
-		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-			return usagef("there is no command %q; did you mean `%s %s`?", args[0], cmd.CommandPath(), near[0])
-		}
-		return usagef("there is no command %q; see `%s --help`", args[0], cmd.CommandPath())
+		return noSuchCommand(cmd, args[0])
 	}
 	cmd.AddCommand(commands...)
 	return cmd

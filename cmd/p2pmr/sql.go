@@ -35,7 +35,12 @@ func sqlCommand() *cobra.Command {
 		Example: `  p2pmr sql --local -e 'SELECT 1 + 1'
   p2pmr sql -f report.hql --hivevar day=2024-05-01
   p2pmr sql --local --warehouse ./tables`,
-		Args: cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return errors.New("give statements with -e, or a file of them with -f")
+			}
+			return nil
+		},
 	}
 	s, f := &sqlFlags{queryFlags: addQueryFlags(cmd)}, cmd.Flags()
 	f.StringArrayVarP(&s.texts, "execute", "e", nil, "`STATEMENTS` to run")

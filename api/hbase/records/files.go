@@ -35,7 +35,9 @@ func (f Files) describe(ctx context.Context, path string) (Address, error) {
 		return a, err
 	}
 	schema, err := f.Tables().Describe(ctx, a.Table)
-	if err != nil {
+	if errors.Is(err, model.ErrNotFound) {
+		return a, fmt.Errorf("%w; list or create tables with `p2pmr table`", err)
+	} else if err != nil {
 		return a, err
 	} else if schema.Disabled {
 		return a, fmt.Errorf("the table %s is disabled; enable it first", a.Table)

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/p2pmr/p2pmr/api"
 	"github.com/p2pmr/p2pmr/blocks/client"
 )
 
@@ -77,13 +78,7 @@ func (p params) mode(preset fs.FileMode) fs.FileMode {
 }
 
 // permission undoes mode.
-func permission(mode fs.FileMode) string {
-	bits := int64(mode.Perm())
-	if mode&fs.ModeSticky != 0 {
-		bits |= sticky
-	}
-	return strconv.FormatInt(bits, 8)
-}
+func permission(mode fs.FileMode) string { return strconv.FormatUint(uint64(api.OctalMode(mode)), 8) }
 
 func (p params) home() string { return "/user/" + cmp.Or(p.user, "dr.who") }
 

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -94,29 +93,4 @@ func (p *fsckJSON) end(r api.FsckReport) error {
 	text, _ := json.Marshal(r) // nor can numbers
 	_, err := fmt.Fprintf(p.out, "%s,%s\n", before, text[1:])
 	return err
-}
-
-func clusterWaitCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "wait", Short: "Wait until the cluster is settled and every block has its copies", Args: noArgs}
-	timeout := cmd.Flags().Duration("timeout", 0, "fail after this `TIME` (default: never)")
-	cmd.RunE = withClient(func(cmd *cobra.Command, c *api.Client, _ []string) error {
-		ctx := cmd.Context()
-		if *timeout > 0 {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, *timeout)
-			defer cancel()
-		}
-		line, awaited := newStatusLine(), "the cluster to answer"
-		defer line.clear()
-		show := line.waiting()
-		err := c.WaitHealthy(ctx, func(what string) {
-			awaited = what
-			show(what)
-		})
-		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			return fmt.Errorf("waited %s in vain for %s; see `p2pmr cluster status` and `p2pmr cluster fsck`", *timeout, awaited)
-		}
-		return err
-	})
-	return cmd
 }

@@ -21,19 +21,6 @@ func oneNode(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// waiting returns a function that shows what a command waits for: on a terminal in the status line,
-// and elsewhere in a line every few seconds.
-func (s *statusLine) waiting() func(what string) {
-	last, said := time.Now(), ""
-	return func(what string) {
-		s.show("waiting for " + what)
-		if !s.terminal && what != said && time.Since(last) > 5*time.Second {
-			fmt.Fprintln(os.Stderr, "waiting for", what)
-			last, said = time.Now(), what
-		}
-	}
-}
-
 func clusterRemoveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "remove ID [--dead | --cancel]", Short: "Empty a node, and take it out of the cluster", Args: oneNode,

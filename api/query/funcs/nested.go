@@ -13,14 +13,14 @@ import (
 )
 
 func init() {
-	define.Then(define.Lenient("array", "any* > any", "(x, ...) - an array of the arguments", func(r *row) { r.Set(types.List(values(r))) }),
+	define.Then(define.Lenient("array", "any* > any", "(x, ...) - an array of the arguments", func(r *row) { r.Set(types.List(r.Values())) }),
 		func(call *expr.Expr) (*expr.Expr, error) {
 			t, err := unifyEvery(call.Args, 0, 1)
 			call.Type = types.ArrayOf(t)
 			return call, err
 		})
 	define.Then(define.Lenient("map", "any* > any", "(key, value, ...) - a map of the pairs", makeMap), bindMap)
-	define.Then(define.Lenient("struct", "any* > any", "(x, ...) - a struct with the fields col1, col2 and so on", func(r *row) { r.Set(types.Tuple(values(r))) }),
+	define.Then(define.Lenient("struct", "any* > any", "(x, ...) - a struct with the fields col1, col2 and so on", func(r *row) { r.Set(types.Tuple(r.Values())) }),
 		func(call *expr.Expr) (*expr.Expr, error) {
 			call.Type = numbered("col", 1, call.Args)
 			return call, nil
@@ -59,14 +59,6 @@ func typed(f *expr.Func, result func(*types.Type) *types.Type) *expr.Func {
 		call.Type = result(call.Args[0].Type)
 		return call, nil
 	})
-}
-
-func values(r *row) []types.Value {
-	all := make([]types.Value, len(r.Args))
-	for i := range all {
-		all[i] = r.Value(i)
-	}
-	return all
 }
 
 // numbered returns a struct with a field for each expression.

@@ -34,7 +34,7 @@ func init() {
 		call.Type = numbered("col", 0, call.Args)
 		return call, nil
 	}, func(r *row, out []types.Value, emit emitter) (err error) {
-		copy(out, values(r))
+		copy(out, r.Values())
 		for i := int64(0); !r.Null(0) && i < r.Int(0) && err == nil; i++ {
 			err = emit(out)
 		}
@@ -145,7 +145,7 @@ func bindStack(call *expr.Expr) (*expr.Expr, error) {
 }
 
 func stack(r *row, out []types.Value, emit emitter) error {
-	rest := values(r)[1:]
+	rest := r.Values()[1:]
 	for range r.Int(0) {
 		n := copy(out, rest)
 		clear(out[n:])

@@ -106,6 +106,15 @@ func (r *Row) Wide(i int) types.Int128 { return r.Args[i].Wide(r.At) }
 // Value returns a copy of any argument.
 func (r *Row) Value(i int) types.Value { return r.Args[i].Value(r.At) }
 
+// Values returns copies of all the arguments.
+func (r *Row) Values() []types.Value {
+	values := make([]types.Value, len(r.Args))
+	for i := range values {
+		values[i] = r.Value(i)
+	}
+	return values
+}
+
 // List returns an array argument, which must not be changed.
 func (r *Row) List(i int) types.List {
 	list, _ := r.Value(i).(types.List) // NULL is like an empty one

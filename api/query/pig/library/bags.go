@@ -185,7 +185,7 @@ func common(args []*expr.Expr) *types.Type {
 func builders() {
 	builtin("TOTUPLE", "?a*", nil, nil).finish = func(call *expr.Expr) (*expr.Expr, error) { return unnamed(call.Args), nil }
 	lenient("TOBAG", "?a*", nil, func(r *define.Row) {
-		bag, ofTuples := types.List(arguments(r)), len(r.Args) > 0 && r.Args[0].Type.Equal(r.Call.Type.Elem)
+		bag, ofTuples := types.List(r.Values()), len(r.Args) > 0 && r.Args[0].Type.Equal(r.Call.Type.Elem)
 		for i, v := range bag {
 			if _, isTuple := v.(types.Tuple); !isTuple && ofTuples {
 				bag[i] = make(types.Tuple, max(len(r.Call.Type.Elem.Fields), 1))
@@ -206,7 +206,7 @@ func builders() {
 	}
 	lenient("TOMAP", "?a*", nil, func(r *define.Row) {
 		var m datum.MapBuilder
-		values := arguments(r)
+		values := r.Values()
 		if len(values) == 1 {
 			values = fieldsOf(r.List(0))
 		}

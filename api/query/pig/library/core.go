@@ -36,7 +36,7 @@ func register(name string, strict bool, each func(*define.Row)) *expr.Func {
 }
 
 func init() {
-	register(MakeTuple, false, func(r *define.Row) { r.Set(types.Tuple(arguments(r))) })
+	register(MakeTuple, false, func(r *define.Row) { r.Set(types.Tuple(r.Values())) })
 	register(itemFunc, true, func(r *define.Row) { r.Set(datum.Field(r.Value(0), int(r.Int(1)))) })
 	register(castFunc, true, castRow)
 	register(Split, true, func(r *define.Row) {
@@ -92,14 +92,6 @@ func init() {
 		}
 		r.SetBytes(append(line, ')'))
 	})
-}
-
-func arguments(r *define.Row) []types.Value {
-	values := make([]types.Value, len(r.Args))
-	for i := range values {
-		values[i] = r.Value(i)
-	}
-	return values
 }
 
 func tupleAt(r *define.Row, i int) types.Tuple {

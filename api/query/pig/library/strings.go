@@ -158,7 +158,7 @@ func tokens(call *expr.Expr) (expr.Cutter, bool) {
 }
 
 func sprintf(r *define.Row) {
-	args := arguments(r)[1:]
+	args := r.Values()[1:]
 	for i, arg := range args {
 		var plain any = datum.Text(arg)
 		switch v := arg.(type) {

@@ -48,6 +48,9 @@ func NotFile(path string) error { return Refuse(syscall.EISDIR, "%s is a folder,
 // Clean returns the absolute, shortest form of a path. A relative one starts at the root.
 func Clean(name string) string { return path.Clean("/" + name) }
 
+// maxNewFolders is how many folders of one path a transaction may make.
+const maxNewFolders = 1000
+
 // names are the components of a clean path.
 type names []string
 
@@ -70,7 +73,7 @@ func split(path string) (names, error) {
 
 func checkName(name string) error {
 	if name == "" || name == "." || name == ".." || len(name) > MaxName || strings.ContainsAny(name, "/\x00") {
-		return Refuse(fs.ErrInvalid, "%q cannot be a name; use 1 to %d bytes, with no / or NUL", name, MaxName)
+		return Refuse(fs.ErrInvalid, "%.300q cannot be a name; use 1 to %d bytes, with no / or NUL", name, MaxName)
 	}
 	return nil
 }
@@ -130,6 +133,9 @@ func makeFolders(tx *kv.Txn, from getter, path names) (ID, error) {
 	entry, depth, err := descend(from, path)
 	if err != nil {
 		return ID{}, err
+	}
+	if missing := len(path) - depth; entry.Dir && missing > maxNewFolders {
+		return ID{}, Refuse(fs.ErrInvalid, "the path lacks %d folders, and one step makes at most %d; nest them less deep", missing, maxNewFolders)
 	}
 	at := idOf(entry.Id)
 	if depth > 0 && entry.Dir && from != getter(tx) {

@@ -86,7 +86,7 @@ func (b Batch) CheckSize() error {
 		size += len(w.Key) + len(w.Value)
 	}
 	if size > MaxBatch || len(b.Writes) > MaxWrites {
-		return fmt.Errorf("%w: it has %d writes and %d bytes", ErrTooLarge, len(b.Writes), size)
+		return fmt.Errorf("%w: it has %d writes and %d bytes, and may have %d and %d MiB", ErrTooLarge, len(b.Writes), size, MaxWrites, MaxBatch>>20)
 	}
 	return nil
 }

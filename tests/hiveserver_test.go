@@ -73,7 +73,11 @@ func askHive(t *testing.T, conn net.Conn, method string, request thriftrpc.Struc
 	if id == nil {
 		return nil, result.Struct(0).Struct(1).Text(5)
 	}
-	return thriftrpc.Struct{1: thriftrpc.Struct{1: thriftrpc.Binary(id.Text(1)), 2: thriftrpc.Binary(id.Text(2))}}, ""
+	return hiveHandle(id), ""
+}
+
+func hiveHandle(id thriftrpc.Struct) thriftrpc.Struct {
+	return thriftrpc.Struct{1: thriftrpc.Struct{1: thriftrpc.Binary(id.Text(1)), 2: thriftrpc.Binary(id.Text(2))}}
 }
 
 func openHive(t *testing.T, conn net.Conn, token string) thriftrpc.Struct {

@@ -11,21 +11,22 @@ import (
 // that they held together. It needs Linux.
 func WatchTotal(pids ...int) (stop func() int64) {
 	peak := make(chan int64)
+	total := func() (sum int64) {
+		for _, pid := range pids {
+			sum += anonymousBelow(strconv.Itoa(pid))
+		}
+		return sum
+	}
 	go func() {
-		for most := int64(0); ; {
+		for most := int64(0); ; most = max(most, total()) {
 			select {
 			case peak <- most:
 				return
 			case <-time.After(100 * time.Millisecond):
 			}
-			var total int64
-			for _, pid := range pids {
-				total += anonymousBelow(strconv.Itoa(pid))
-			}
-			most = max(most, total)
 		}
 	}()
-	return func() int64 { return <-peak }
+	return func() int64 { return max(<-peak, total()) }
 }
 
 func anonymousBelow(pid string) int64 {

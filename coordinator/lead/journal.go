@@ -211,6 +211,9 @@ func (c *Coordinator) written(b batch, err error) {
 func (c *Coordinator) acknowledge(entries []entry) {
 	byNode := map[string][]*jobpb.AttemptID{}
 	for _, e := range entries {
+		if e.report != nil && !e.void {
+			c.tasks.Journaled(e.report)
+		}
 		if e.report != nil {
 			byNode[e.report.Node] = append(byNode[e.report.Node], e.report.Id)
 		}

@@ -76,6 +76,9 @@ func (j *Job) setBack(r *jobpb.Report, live bool) {
 		s.enqueue(r.Id.Task)
 		times, most = len(t.silenced), maxNodesLost
 		pause = time.Duration(times-1) * lossPause
+		if live && j.nodes.own != "" { // or it could take down a majority while its losses wait to be stored
+			t.unsaved++
+		}
 	case jobpb.Outcome_OUTCOME_LOST:
 		t.losses++
 		times, most = t.losses, maxLosses
@@ -94,7 +97,7 @@ func (j *Job) setBack(r *jobpb.Report, live bool) {
 	if live {
 		r.Fatal = times >= most
 	}
-	if live && pause > 0 && !j.now.IsZero() {
+	if live && (pause > 0 || t.unsaved > 0) && !j.now.IsZero() {
 		s.update(r.Id.Task, func(t *task) { t.notBefore = j.now.Add(pause) })
 		s.heldBack = append(s.heldBack, r.Id.Task)
 	}
@@ -107,6 +110,15 @@ func (j *Job) setBack(r *jobpb.Report, live bool) {
 				t.lost = t.lost || t.wonBy(KeyOf(id))
 			})
 		}
+	}
+}
+
+// Journaled says that a report which the job took has been stored. A task that lost its node waits for that.
+func (j *Job) Journaled(r *jobpb.Report) {
+	s := j.stages[r.Id.Stage]
+	if t := &s.tasks[r.Id.Task]; r.Outcome == jobpb.Outcome_OUTCOME_SILENT && t.unsaved > 0 {
+		t.unsaved--
+		s.wake(j.now)
 	}
 }
 

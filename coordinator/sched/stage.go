@@ -19,6 +19,7 @@ type task struct {
 	losses    int
 	silenced  []Key     // attempts whose nodes went while they ran
 	notBefore time.Time // zero unless it is held back
+	unsaved   int       // how many of silenced the journal lacks
 }
 
 func (t *task) done() bool         { return t.winner != nil && !t.lost }
@@ -156,7 +157,7 @@ func (s *stage) holders(yield func(string, int32) bool) {
 func (s *stage) wake(now time.Time) {
 	clear(s.far)
 	s.heldBack = slices.DeleteFunc(s.heldBack, func(n int32) bool {
-		over := !now.Before(s.tasks[n].notBefore)
+		over := s.tasks[n].unsaved == 0 && !now.Before(s.tasks[n].notBefore)
 		if over {
 			s.update(n, func(t *task) { t.notBefore = time.Time{} })
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/p2pmr/p2pmr/dht"
 	"github.com/p2pmr/p2pmr/dht/kv"
 	"github.com/p2pmr/p2pmr/dht/shard/disk"
+	"github.com/p2pmr/p2pmr/dht/shard/journal"
 	pb "github.com/p2pmr/p2pmr/dht/shard/shardpb"
 	"github.com/p2pmr/p2pmr/dht/shard/state"
 )
@@ -81,6 +82,9 @@ func open(dir string, peers dht.Peers, log *slog.Logger, openDB func(fail func(e
 	h.changed.Store(new(make(signal)))
 	var err error
 	if h.db, err = openDB(h.fail); err != nil {
+		if errors.Is(err, journal.ErrGap) {
+			err = fmt.Errorf("%w, so it is damaged or %w", err, ErrStale)
+		}
 		return nil, fmt.Errorf("cannot open the metadata in %s: %w", dir, err)
 	}
 	h.close = sync.OnceValue(func() error {

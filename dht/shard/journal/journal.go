@@ -34,6 +34,9 @@ const (
 	headerBytes, frameBytes = 16, 12
 )
 
+// ErrGap says that the files are damaged, or were copied at different times.
+var ErrGap = errors.New("a segment of its journal is missing")
+
 // Journal appends to the present segment. It is for one goroutine.
 type Journal struct {
 	files  [2]File
@@ -76,7 +79,7 @@ func Open(folder Folder, limit int64, kept uint64) (_ *Journal, found []Segment,
 	slices.SortFunc(found, func(a, b Segment) int { return cmp.Compare(a.Number, b.Number) })
 	for i, s := range found {
 		if want := kept + 1 + uint64(i); s.Number != want {
-			return nil, nil, fmt.Errorf("segment %d of its journal is damaged or missing", want)
+			return nil, nil, fmt.Errorf("%w: number %d", ErrGap, want)
 		}
 	}
 	return j, found, folder.Sync()

@@ -81,8 +81,9 @@ func (d *drafting) draft() (namespace.ID, error) {
 
 // add has a file, or with no ref a folder, wait for its name. It returns the ID that a folder gets.
 func (d *drafting) add(name string, ref []byte) namespace.ID {
-	parent, made := d.id, true
+	parent := d.id
 	if dir := path.Dir(name); dir != "." {
+		var made bool
 		if parent, made = d.folders[dir]; !made {
 			parent = d.add(dir, nil)
 			d.folders[dir] = parent

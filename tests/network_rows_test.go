@@ -142,7 +142,7 @@ func (r *trial) on(node int) *testCluster {
 // finish heals the network, and makes the checks that follow every fault.
 func (r *trial) finish() {
 	r.t.Helper()
-	r.wiredCluster.heal()
+	r.heal()
 	r.since = time.Now()
 	r.await()
 	r.load.finish()

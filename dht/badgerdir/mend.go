@@ -63,7 +63,7 @@ func written(f *os.File) (end, size int64, err error) {
 	}
 	for end < size { // holes need not be read
 		data, err := unix.Seek(int(f.Fd()), end, unix.SEEK_DATA)
-		if err == unix.ENXIO { //nolint:errorlint // A system call's error is not wrapped.
+		if err == unix.ENXIO {
 			break
 		} else if err == nil {
 			end, err = unix.Seek(int(f.Fd()), data, unix.SEEK_HOLE)

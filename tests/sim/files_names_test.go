@@ -119,7 +119,7 @@ func TestFilesLeaveAsWholeTrees(t *testing.T) {
 				err := crashing(func(ctx context.Context, s files.Session) error {
 					return s.Tree.Remove(ctx, "/tree", namespace.Removal{Recursive: true})
 				})
-				if bringBack(w, r); err == nil {
+				if bringBack(r); err == nil {
 					earliest = max(earliest, began+keep)
 					if look() == "in place" {
 						w.Fatalf("the tree is in place after its removal")
@@ -127,7 +127,7 @@ func TestFilesLeaveAsWholeTrees(t *testing.T) {
 				}
 				continue
 			}
-			world.Pick(w, r.Machines...).JumpClock(world.Pick[time.Duration](w, 1, -1) * 365 * 24 * time.Hour)
+			world.Pick(w, r.Machines...).JumpClock(world.Pick(w, 365*24*time.Hour, -365*24*time.Hour))
 			time.Sleep(world.Pick(w, 0, keep/2, w.Between(keep-2*time.Second, keep+6*time.Second)))
 			if round > 6 || look() == "gone" {
 				w.Eventually(2*time.Minute, "the trash expires", func() error {
@@ -145,7 +145,7 @@ func TestFilesLeaveAsWholeTrees(t *testing.T) {
 			}
 			err := crashing(restore)
 			expunging.Wait()
-			if bringBack(w, r); err == nil && look() != "in place" {
+			if bringBack(r); err == nil && look() != "in place" {
 				w.Fatalf("the tree is not in place after it was restored")
 			}
 		}

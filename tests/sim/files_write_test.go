@@ -34,7 +34,7 @@ func dieAtStep(w *world.World, m *world.Machine, most int, kinds ...string) (dis
 }
 
 // bringBack restarts the nodes that are down, and waits for the shards.
-func bringBack(w *world.World, r *files.Rig) {
+func bringBack(r *files.Rig) {
 	for _, m := range r.Machines {
 		m.Restart()
 	}
@@ -65,7 +65,7 @@ func TestFilesPutSurvivesADeathAtAnyStep(t *testing.T) {
 			} else {
 				w.Eventually(10*time.Second, "the path is read while the victim is down", func() error { return r.Judge.Read(name, 0) })
 			}
-			bringBack(w, r)
+			bringBack(r)
 		}
 		r.Finish()
 	})
@@ -83,7 +83,7 @@ func TestFilesOutliveAPowerCutJustAfterTheirPut(t *testing.T) {
 			for _, m := range r.Machines {
 				m.PowerCut()
 			}
-			bringBack(w, r)
+			bringBack(r)
 		}
 		r.Finish()
 	})
@@ -168,7 +168,7 @@ func TestFilesKeepEachAppendOnce(t *testing.T) {
 			}
 			racers.Wait()
 			disarm()
-			bringBack(w, r)
+			bringBack(r)
 			w.Check(r.Judge.Read("/log", 0), "read")
 		}
 		w.Check(r.Judge.Do(expungeAll), "empty the trash")

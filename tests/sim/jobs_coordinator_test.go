@@ -133,7 +133,7 @@ func TestJobsCommitOrLoseToARival(t *testing.T) {
 		w.At("job.before-commit", 1, func(*world.Machine) { close(committing) })
 		awaitCommit := func() {
 			<-committing
-			time.Sleep(w.Between(0, world.Pick[time.Duration](w, 10, 60)*time.Millisecond))
+			time.Sleep(w.Between(0, world.Pick(w, 10*time.Millisecond, 60*time.Millisecond)))
 		}
 		switch w.Rand.IntN(3) {
 		case 0:

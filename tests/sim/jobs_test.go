@@ -97,7 +97,8 @@ func (c *jobCluster) must(what string, try func(context.Context) error) {
 func (c *jobCluster) someJob(output string) *work.Job {
 	w := c.w
 	job := &work.Job{
-		Output: output, Maps: 2 + w.Rand.IntN(12), Reducers: w.Rand.IntN(5), MapTime: world.Pick[time.Duration](w, 10, 500, 3000) * time.Millisecond, ReduceTime: world.Pick[time.Duration](w, 10, 2000) * time.Millisecond,
+		Output: output, Maps: 2 + w.Rand.IntN(12), Reducers: w.Rand.IntN(5),
+		MapTime: world.Pick(w, 10*time.Millisecond, 500*time.Millisecond, 3*time.Second), ReduceTime: world.Pick(w, 10*time.Millisecond, 2*time.Second),
 		Random: w.Chance(0.5), Padding: world.Pick(w, 0, jobPadding), Stored: w.Chance(0.2),
 	}
 	if job.Lazy = job.Reducers > 0 && w.Chance(0.2); w.Chance(0.5) {

@@ -151,9 +151,10 @@ func (r *memberRig) retire(n *nodes.Node) {
 	}
 	r.carriesOn("a removal")
 	r.checkNoVotes(n)
-	if way == 1 {
+	switch way {
+	case 1:
 		return
-	} else if way == 2 {
+	case 2:
 		m.Disk.Restore(before)
 	}
 	m.Restart()

@@ -54,7 +54,7 @@ func TestMembersUnderAllFaults(t *testing.T) {
 		}
 		if leaver != nil {
 			r.remove(leaver.ID(), false)
-			r.refused(leaver, w.Elapsed())
+			_ = r.refused(leaver, w.Elapsed()) // any reason will do
 		}
 		r.Settle(healed + nodes.SettleTime - w.Elapsed())
 		for _, n := range first {

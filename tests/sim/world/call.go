@@ -183,7 +183,7 @@ func (a address) String() string { return string(a) }
 
 // begin runs the handler.
 func (c *call) begin() {
-	ctx := peer.NewContext(context.WithValue(context.Background(), callerKey{}, c.client), &peer.Peer{Addr: address(c.client.ID)})
+	ctx := peer.NewContext(context.Background(), &peer.Peer{Addr: address(c.client.ID)})
 	ctx, c.cancel = context.WithCancel(ctx)
 	c.server.Go(func() {
 		defer c.cancel()

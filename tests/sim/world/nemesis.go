@@ -85,7 +85,8 @@ func Pause(w *World, machines []*Machine, d time.Duration) func() {
 
 // ClockJump is a Fault that moves a wall clock by a second to a year, either way, and back.
 func ClockJump(w *World, machines []*Machine, _ time.Duration) func() {
-	m, by := Pick(w, machines...), Pick(w, time.Second, time.Minute, time.Hour, 365*24*time.Hour)*Pick[time.Duration](w, 1, -1)
+	m, by := Pick(w, machines...), Pick(w, time.Second, time.Minute, time.Hour, 365*24*time.Hour)
+	by = Pick(w, by, -by)
 	m.JumpClock(by)
 	return func() { m.JumpClock(-by) }
 }

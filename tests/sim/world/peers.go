@@ -196,11 +196,3 @@ func (p *Process) hangUp() {
 		}
 	}
 }
-
-type callerKey struct{}
-
-// Caller returns the process whose call a handler serves.
-func Caller(ctx context.Context) *Process {
-	p, _ := ctx.Value(callerKey{}).(*Process)
-	return p
-}

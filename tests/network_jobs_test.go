@@ -11,6 +11,7 @@ import (
 )
 
 // awaitAcross waits for a job while a pair of nodes is cut, and reports whether it said that it waits for them.
+// It says so only until a relay is found, which on a busy machine may be before the first fetch or between two looks.
 func (r *trial) awaitAcross(id string, a, b int) (named bool) {
 	r.t.Helper()
 	client := lockMust(api.Connect(r.t.Context(), r.ticket))(r.t)
@@ -37,7 +38,7 @@ func reducerCutFromMapper(t *testing.T) {
 	id, g := r.holdJob(2, []int{0}, mapper, "--reducer", reducer, "-r", "4")
 	r.cut(twoWay([]int{1}, []int{2}))
 	g.open()
-	if !r.awaitAcross(id, 1, 2) {
+	if !r.awaitAcross(id, 1, 2) && *networkFull {
 		t.Error("the job never named the pair")
 	}
 	r.wantJob(id, "--mapper", mapper, "--reducer", reducer, "-r", "4")
@@ -55,7 +56,7 @@ func workerCutFromCoordinator(t *testing.T) {
 	r.cut(twoWay([]int{coordinator}, []int{worker}))
 	g.open()
 	// If the worker leads the job's shard, it hands the lease on before there is anything to say.
-	if named := r.awaitAcross(id, coordinator, worker); !named && r.coordinator(id) == coordinator {
+	if named := r.awaitAcross(id, coordinator, worker); !named && *networkFull && r.coordinator(id) == coordinator {
 		t.Error("the job never named the pair")
 	}
 	r.wantJob(id, "--mapper", "cat", "-r", "2")

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -74,5 +75,26 @@ func TestAMissingSegmentIsRefused(t *testing.T) {
 	must(t, os.Remove(filepath.Join(dir, "1.journal")))
 	if _, _, err := Open(Dir(dir), SegmentBytes, 0); err == nil {
 		t.Error("it opened without its first segment")
+	}
+}
+
+func TestDamageBeforeTheLastFrameLosesNothingSilently(t *testing.T) {
+	dir := t.TempDir()
+	j, _, err := Open(Dir(dir), SegmentBytes, 0)
+	must(t, err)
+	var last int64
+	for range 3 {
+		last = j.offset
+		must(t, j.Append(func(b []byte) []byte { return append(b, "payload"...) }))
+	}
+	must(t, j.Close())
+	data, err := os.ReadFile(filepath.Join(dir, "1.journal"))
+	must(t, err)
+	for at := range last {
+		data[at] ^= 1
+		if s, err := parse(data, 0); !errors.Is(err, ErrGap) && len(s.Frames) != 3 {
+			t.Errorf("damage at byte %d leaves %d frames of 3, and the error %v", at, len(s.Frames), err)
+		}
+		data[at] ^= 1
 	}
 }

@@ -100,9 +100,9 @@ func questions(blocks []*listed) []*repair.Block {
 }
 
 // locate asks the members near each block. One that none has may lie further off, have moved between
-// two answers, or have been deleted. So all members are asked for it, and then it is looked up in its file.
+// two answers, or have been deleted. So all members are asked for it twice, and then it is looked up in its file.
 func locate(ctx context.Context, cluster dht.Cluster, blocks []*listed, verify bool) error {
-	for _, ask := range []func(repair.Survey, context.Context, []*repair.Block){repair.Survey.Near, repair.Survey.Everyone} {
+	for _, ask := range []func(repair.Survey, context.Context, []*repair.Block){repair.Survey.Near, repair.Survey.Everyone, repair.Survey.Everyone} {
 		survey := repair.Survey{Peers: cluster, Ring: cluster.Ring(), Verify: verify}
 		for _, b := range blocks {
 			b.Reports = nil

@@ -1,6 +1,7 @@
 package lead
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -36,6 +37,7 @@ func (c *Coordinator) survey() {
 		c.links.racks[m.ID] = m.Rack
 		c.resurvey(m.ID)
 	}
+	maps.DeleteFunc(c.links.broken, func(node string, _ time.Time) bool { _, member := members.Member(node); return !member })
 }
 
 // resurvey tells the scheduler whether a node is welcome and not known to be down.
@@ -86,7 +88,7 @@ func (c *Coordinator) announce() {
 // reachOut opens links until there are as many as wanted.
 func (c *Coordinator) reachOut(wanted int) {
 	members := c.Cluster.Ring()
-	enough := func() bool { return len(c.links.open) >= min(wanted, len(c.links.usable)+len(c.links.broken)) }
+	enough := func() bool { return len(c.links.open) >= min(wanted, len(members.Members())) }
 	if enough() {
 		return
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/p2pmr/p2pmr/coordinator/jobpb"
 )
 
-// Claims knows which task has put each file other than a part in the job's output. Its zero value has none.
+// Claims knows which task has put each side file or lazy part in the job's output. Its zero value has none.
 type Claims struct {
 	files, folders map[string]bool
 	byTask         map[[2]int32][]string

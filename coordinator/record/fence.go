@@ -32,7 +32,7 @@ func FenceAll(ctx context.Context, store kv.Store) error {
 			lease := &servicepb.Lease{}
 			found, err := get(tx, leases.Key(id[:]), lease)
 			if found {
-				put(tx, leases.Key(id[:]), &servicepb.Lease{Epoch: lease.Epoch + leap, Files: lease.Files, Queue: lease.Queue, Priority: lease.Priority})
+				vacate(tx, id, lease, leap)
 			}
 			return err
 		})

@@ -82,11 +82,17 @@ func Release(ctx context.Context, store kv.Store, status *servicepb.Status) erro
 	return kv.Update(ctx, store, func(tx *kv.Txn) error {
 		lease, err := Hold(tx, id, epoch)
 		if err == nil {
-			put(tx, leases.Key(id[:]), &servicepb.Lease{Epoch: epoch + 1, Files: lease.Files, Queue: lease.Queue, Priority: lease.Priority, Circle: lease.Circle})
+			vacate(tx, id, lease, 1)
 			put(tx, statuses.Key(id[:]), parked)
 		}
 		return err
 	})
+}
+
+// vacate leaves a lease with no holder, so many epochs on.
+func vacate(tx *kv.Txn, id ID, lease *servicepb.Lease, epochs uint64) {
+	lease.Holder, lease.Epoch, lease.Stalls, lease.CoordinatorsLost = "", lease.Epoch+epochs, 0, 0
+	put(tx, leases.Key(id[:]), lease)
 }
 
 // LedLeases returns the leases in the shards that a node leads.

@@ -107,8 +107,8 @@ type Host struct {
 	idle  time.Duration
 	far   bool
 
+	detours detours
 	// Only a client uses these.
-	detours  detours
 	via      string
 	entering chan struct{} // holds a token while door is in use
 	door     p2p.ID        // the node behind via

@@ -1,7 +1,6 @@
 package thriftrpc
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -21,9 +20,18 @@ type budget struct {
 	// working bounds by as much again the requests that handlers have, since closing a connection would not free those.
 	working *semaphore.Weighted
 
-	mu   sync.Mutex
-	sum  int64
-	held map[*share]int64
+	mu sync.Mutex
+	// held has the half-received requests, and sum is theirs. waiting is the sum of the whole ones.
+	held         map[*share]int64
+	sum, waiting int64
+	// freed says that one of the sums has fallen.
+	freed sync.Cond
+}
+
+func newBudget(limit int64) *budget {
+	b := &budget{limit: limit, working: semaphore.NewWeighted(limit), held: map[*share]int64{}}
+	b.freed.L = &b.mu
+	return b
 }
 
 // share is one connection's part of a budget. A nil one counts nothing.
@@ -39,8 +47,9 @@ type share struct {
 	evicted bool
 }
 
-// grow counts bytes that the request has come to hold. Past the limit, the connections that hold most are closed:
-// were the newest refused instead, a few clients that stall could keep all others out.
+// grow counts bytes that the request has come to hold. If half-received requests alone pass the limit, the connections
+// that hold most are closed: were the newest refused instead, a few clients that stall could keep all others out.
+// While whole requests make up the excess it waits, since those leave without their clients' help.
 func (s *share) grow(bytes int) {
 	if s == nil {
 		return
@@ -67,9 +76,12 @@ func (s *share) grow(bytes int) {
 		worst.leave()
 		_ = worst.conn.Close() // the client may have been first
 	}
+	for b.sum+b.waiting > b.limit && !s.evicted {
+		b.freed.Wait()
+	}
 }
 
-// admit waits until a whole request may be handled, and counts it until done. While it waits it can be evicted.
+// admit waits until a whole request may be handled, and counts it until done. It can no longer be evicted.
 func (s *share) admit(ctx context.Context) (done func(), err error) {
 	if !s.told {
 		return func() {}, s.release()
@@ -77,11 +89,17 @@ func (s *share) admit(ctx context.Context) (done func(), err error) {
 	b := s.budget
 	b.mu.Lock()
 	size := b.held[s]
+	b.forget(s)
+	b.waiting += size
 	b.mu.Unlock()
-	if err := b.working.Acquire(ctx, size); err != nil {
-		return nil, cmp.Or(s.release(), err)
-	} else if err := s.release(); err != nil {
-		b.working.Release(size)
+	if err = s.release(); err == nil {
+		err = b.working.Acquire(ctx, size)
+	}
+	b.mu.Lock()
+	b.waiting -= size
+	b.freed.Broadcast()
+	b.mu.Unlock()
+	if err != nil {
 		return nil, err
 	}
 	return func() { b.working.Release(size) }, nil
@@ -104,6 +122,7 @@ func (s *share) release() error {
 func (b *budget) forget(s *share) {
 	b.sum -= b.held[s]
 	delete(b.held, s)
+	b.freed.Broadcast()
 }
 
 // metered counts what is read towards a share.

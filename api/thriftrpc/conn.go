@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/apache/thrift/lib/go/thrift"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/p2pmr/p2pmr/dht/delay"
 )
@@ -31,8 +30,9 @@ type Limits struct {
 // Capacity bounds all the connections of a listener.
 type Capacity struct {
 	Connections int
-	// Receiving is the memory, in bytes, of the requests that have come in part or wait. Past it, the connection that holds
-	// most is closed. Those that are being handled may have as much again. One request may need twice its MaxMessage.
+	// Receiving is the memory, in bytes, of the requests that have come in part or wait. Past it, reading pauses, or if
+	// those in part pass it alone, the connection that holds most is closed.
+	// Those that are being handled may have as much again. One request may need twice its MaxMessage.
 	Receiving int64
 }
 
@@ -64,7 +64,7 @@ func Accept(ctx context.Context, listener net.Listener, most Capacity, limits Li
 	defer all.Wait()
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })() // its owner may have been first
 	places := make(chan struct{}, most.Connections)
-	receiving := &budget{limit: most.Receiving, working: semaphore.NewWeighted(most.Receiving), held: map[*share]int64{}}
+	receiving := newBudget(most.Receiving)
 	for {
 		raw, err := listener.Accept()
 		if err != nil {

@@ -109,8 +109,7 @@ func TestWholeRequestsShareABudget(t *testing.T) {
 	large := binaryProtocol.encode(t.Context(), Call{Method: "large"}, thrift.CALL, Struct{1: strings.Repeat("x", limit*7/10)})
 	conns := []net.Conn{s.send(large)}
 	<-entered
-	conns = append(conns, s.send(large), s.send(large)) // there is room for one to wait
-	s.wantEnd(errEvicted)
+	conns = append(conns, s.send(large)) // there is room for one to wait
 	if _, err := Ask(t.Context(), s.send(nil), "small", Struct{}); err != nil || len(entered) > 0 {
 		t.Fatalf("a small request gave %v, and %d more large ones are being handled", err, len(entered))
 	}

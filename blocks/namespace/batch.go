@@ -3,6 +3,7 @@ package namespace
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"maps"
 	"slices"
@@ -47,6 +48,8 @@ func (t Tree) Apply(ctx context.Context, changes []Change) iter.Seq2[int, error]
 				// Halving finds the one that is refused, and gets out of the way of a busy folder's other writers.
 				size = len(batch) / 2
 				continue
+			} else if errors.Is(err, kv.ErrUnknown) {
+				err = fmt.Errorf("%w; that holds for all %d paths from %s to %s", err, len(batch), batch[0].paths[0], batch[len(batch)-1].paths[0])
 			}
 			for range batch {
 				if !yield(at, err) {

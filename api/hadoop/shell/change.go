@@ -39,7 +39,7 @@ func (c *call) rm() {
 		return it.store.Remove(c.ctx, it.Path, options)
 	})
 	c.eachMatch(c.args, false, func(items []item) iter.Seq2[int, error] {
-		outcomes := inTurn(items, remove)
+		outcomes := c.inTurn(items, remove)
 		if together(items, options.Recursive) != nil {
 			paths := make([]string, len(items))
 			for i, it := range items {

@@ -11,7 +11,7 @@ import (
 
 // eachPlace calls do for all that the words name, whether or not it exists.
 func (c *call) eachPlace(words []string, local bool, do func(item) error) {
-	c.eachMatch(words, local, func(items []item) iter.Seq2[int, error] { return inTurn(items, do) })
+	c.eachMatch(words, local, func(items []item) iter.Seq2[int, error] { return c.inTurn(items, do) })
 }
 
 // eachMatch calls do for what each word names. That ranges over the items' indexes and outcomes.
@@ -24,17 +24,21 @@ func (c *call) eachMatch(words []string, local bool, do func([]item) iter.Seq2[i
 			continue
 		}
 		for i, err := range do(items) {
-			if c.fail(about(items[i].shown(), err)); c.ctx.Err() != nil || errors.Is(err, syscall.EPIPE) {
+			// What a batch has done is reported in full, even after an interrupt.
+			if c.fail(about(items[i].shown(), err)); err != nil && c.ctx.Err() != nil || errors.Is(err, syscall.EPIPE) {
 				return
 			}
+		}
+		if c.ctx.Err() != nil {
+			return
 		}
 	}
 }
 
-func inTurn(items []item, do func(item) error) iter.Seq2[int, error] {
+func (c *call) inTurn(items []item, do func(item) error) iter.Seq2[int, error] {
 	return func(yield func(int, error) bool) {
 		for i, it := range items {
-			if !yield(i, do(it)) {
+			if !yield(i, do(it)) || c.ctx.Err() != nil {
 				return
 			}
 		}

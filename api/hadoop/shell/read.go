@@ -30,7 +30,7 @@ func (c *call) cat() {
 		if files := together(items, false); files != nil {
 			return c.client.Files().CopyEach(c.ctx, c.out, files, 0, math.MaxInt64)
 		}
-		return inTurn(items, onlyFiles(func(it item) error { return c.copyTo(c.out, it) }))
+		return c.inTurn(items, onlyFiles(func(it item) error { return c.copyTo(c.out, it) }))
 	})
 }
 

@@ -97,7 +97,9 @@ func (l *link) expect(answered int) {
 
 // due takes what is to be sent now, or says how long it is held.
 func (l *link) due() (outbox []*pb.Up, held time.Duration) {
-	if held := time.Until(l.holdUntil); held > 0 && l.awaited > 0 && len(l.outbox) == 1 {
+	if held := time.Until(l.holdUntil); held <= 0 {
+		l.awaited = 0
+	} else if l.awaited > 0 && len(l.outbox) == 1 {
 		return nil, held
 	}
 	outbox, l.outbox = l.outbox, nil

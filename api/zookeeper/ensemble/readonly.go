@@ -50,8 +50,10 @@ func (e *Ensemble) admitReader(s *session, opening bool, secret []byte) (znode.S
 	s.idle = time.AfterFunc(s.hello.Timeout, func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		s.started = true // the handshake is long over
-		s.end(errIdle)
+		// The handshake is long over, so this also closes one that was dismissed before its first request.
+		if s.end(errIdle); !s.started && s.idle != nil {
+			s.out.Close()
+		}
 	})
 	return s, nil
 }

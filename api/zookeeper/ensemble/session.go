@@ -32,7 +32,7 @@ type session struct {
 	// started says that out may be used, and heard that a request has come since the last beat.
 	started, heard bool
 	ended          error
-	// idle ends a read-only connection that falls silent, as no primary does.
+	// idle ends a read-only connection that falls silent, as no primary does. It runs until Detach.
 	idle *time.Timer
 }
 
@@ -58,6 +58,10 @@ func (s *session) Detach() {
 	s.ensemble.mu.Lock()
 	defer s.ensemble.mu.Unlock()
 	s.started = false
+	if s.idle != nil {
+		s.idle.Stop()
+		s.idle = nil
+	}
 	s.end(errDetached)
 }
 
@@ -214,7 +218,6 @@ func (s *session) end(why error) {
 		}
 	}
 	if s.hello.ReadOnly {
-		s.idle.Stop()
 		delete(e.readers, s)
 	}
 	e.watches.Drop(s)

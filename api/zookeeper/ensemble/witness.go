@@ -99,7 +99,7 @@ func (e *Ensemble) reportApart(ctx context.Context, primary string, l *link) {
 		if _, err := pb.NewEnsembleClient(e.member.Conn(primary)).Vouch(ctx, report); err == nil {
 			e.mu.Lock()
 			l.heard = time.Now()
-			l.extend(sent)
+			l.vouched(sent)
 			e.mu.Unlock()
 		}
 	}
@@ -113,9 +113,18 @@ func (e *Ensemble) stuckReport(l *link) *pb.Report {
 		return nil
 	}
 	report := &pb.Report{Reign: e.reign}
-	for i := range l.pending {
-		w := &l.pending[i]
-		report.Alive, w.alive = append(report.Alive, w.alive...), nil
+	for _, w := range l.pending {
+		report.Alive = append(report.Alive, w.alive...)
 	}
 	return report
+}
+
+// vouched notes that a report was answered. Only then do later ones leave out its sessions.
+func (l *link) vouched(sent time.Time) {
+	l.extend(sent)
+	for i := range l.pending {
+		if w := &l.pending[i]; w.sent.Before(sent) {
+			w.alive = nil
+		}
+	}
 }

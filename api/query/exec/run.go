@@ -40,6 +40,7 @@ func Run(env *Env, root plan.Node, to vec.Sink) error {
 
 // run runs a node. It may, but need not, leave out the rows that hints reject.
 func (r *runner) run(node plan.Node, hints []hint, to vec.Sink) error {
+	defer r.Scope()() // its functions are dropped
 	switch n := node.(type) {
 	case *given:
 		return n.rows(to)

@@ -92,7 +92,7 @@ func Constant(e *Expr, env *Env) (types.Value, error) {
 		return e.Value, nil
 	}
 	if env != nil {
-		defer func(before int64) { env.Made = before }(env.Made) // its functions are dropped
+		defer env.Scope()() // its functions are dropped
 	}
 	s, err := newCompiler(nil, env).scope(e)
 	if err != nil {

@@ -27,6 +27,8 @@ type Env struct {
 	Memory int64
 	// Made is the bytes of text that functions hold, each of its last batch.
 	Made int64
+	// held is the latest function's part of Made.
+	held *Held
 	// Warn counts rows that became NULL or were passed over. where, if not empty, says where the first was.
 	Warn func(what string, count int64, where string)
 	// Timeout, unless it is 0, is how long a user's function may be silent. Alive, if not nil, restarts the task's own timeout.

@@ -23,7 +23,7 @@ type Row struct {
 	State any
 
 	text      vec.Arena
-	made      int64
+	made      *expr.Held
 	joins     bool // see joinsNested
 	err       error
 	cache     map[string]any
@@ -42,10 +42,10 @@ func Scalar(names, signature, usage string, each func(*Row)) *expr.Func {
 func Lenient(names, signature, usage string, each func(*Row)) *expr.Func {
 	f := Func(names, signature, usage)
 	f.Scalar = func(call *expr.Expr, env *expr.Env) (expr.Kernel, error) {
-		r := &Row{Call: call, Env: env, joins: joinsNested(call)}
+		r := &Row{Call: call, Env: env, made: env.Hold(), joins: joinsNested(call)}
 		return func(args []*vec.Vector, out *vec.Vector) error {
-			env.Made -= r.made
-			r.Args, r.Out, r.err, r.made = args, out, nil, 0
+			env.Made -= r.made.Bytes
+			r.Args, r.Out, r.err, r.made.Bytes = args, out, nil, 0
 			r.text.Reset()
 			for i, n := 0, out.Len(); i < n && r.err == nil; i++ {
 				if r.At = i; !out.IsNull(i) {
@@ -137,7 +137,7 @@ func (r *Row) SetStr(s string) { r.Out.Strings[r.At] = s }
 // SetBytes sets a string or binary result to a copy of b, which becomes Buf.
 func (r *Row) SetBytes(b []byte) {
 	if r.Buf = b[:0]; r.Fits(int64(len(b))) {
-		r.made += int64(len(b))
+		r.made.Bytes += int64(len(b))
 		r.Env.Made += int64(len(b))
 		r.SetStr(r.text.Keep(unsafe.String(unsafe.SliceData(b), len(b))))
 	}

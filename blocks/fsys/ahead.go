@@ -10,6 +10,7 @@ const atOnce = 32
 
 // Ahead ranges over what do gives for each item, in order. It calls do for the next ones
 // meanwhile, so that many small reads do not each wait for the last. No call outlasts the loop.
+// A call's panic is raised in its turn, on the caller's goroutine.
 func Ahead[T, U any](items []T, do func(T) (U, error)) iter.Seq2[U, error] {
 	return func(yield func(U, error) bool) {
 		if len(items) == 1 {
@@ -20,6 +21,7 @@ func Ahead[T, U any](items []T, do func(T) (U, error)) iter.Seq2[U, error] {
 			sync.WaitGroup
 			result U
 			err    error
+			raised any
 		}
 		defer func() {
 			for i := range calls {
@@ -29,10 +31,15 @@ func Ahead[T, U any](items []T, do func(T) (U, error)) iter.Seq2[U, error] {
 		for due, next := 0, 0; due < len(items); due++ {
 			for ; next < min(due+atOnce, len(items)); next++ {
 				c, item := &calls[next%atOnce], items[next]
-				c.Go(func() { c.result, c.err = do(item) })
+				c.Go(func() {
+					defer func() { c.raised = recover() }()
+					c.result, c.err = do(item)
+				})
 			}
 			c := &calls[due%atOnce]
-			if c.Wait(); !yield(c.result, c.err) {
+			if c.Wait(); c.raised != nil {
+				panic(c.raised)
+			} else if !yield(c.result, c.err) {
 				return
 			}
 		}

@@ -26,3 +26,15 @@ func TestAheadKeepsOrderAndLeavesNoCall(t *testing.T) {
 		}
 	}
 }
+
+func TestAheadPanicsInTurnOnTheCallersGoroutine(t *testing.T) {
+	taken := 0
+	defer func() {
+		if r := recover(); r == nil || taken != 2 {
+			t.Errorf("got the panic %v after %d results, want one after 2", r, taken)
+		}
+	}()
+	for range Ahead([]int{2, 1, 0, 3}, func(i int) (int, error) { return 6 / i, nil }) {
+		taken++
+	}
+}

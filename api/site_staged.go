@@ -89,7 +89,10 @@ func (d *drafting) add(name string, ref []byte) namespace.ID {
 			d.folders[dir] = parent
 		}
 	}
-	item := namespace.Item{Folder: parent, Name: path.Base(name), Ref: ref, ID: d.id.Near()}
+	item := namespace.Item{Folder: parent, Name: path.Base(name), Ref: ref}
+	if ref == nil {
+		item.ID = d.id.Near()
+	}
 	d.waiting, d.bytes = append(d.waiting, item), d.bytes+len(ref)+5*len(item.Name)+itemBytes
 	return item.ID
 }

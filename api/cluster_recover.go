@@ -26,7 +26,10 @@ func (c *Client) PlanRecovery(ctx context.Context) (Recovery, error) {
 // shut out for good, and changes that only they had are lost. Every older ticket stops working;
 // this client's Ticket is a new one. No block is collected until Set clears KeepBlocks.
 func (c *Client) Recover(ctx context.Context) (r Recovery, err error) {
-	r.Recovery, err = c.cluster.Recover(ctx, func(ctx context.Context) (err error) {
+	if r, err = c.PlanRecovery(ctx); err != nil {
+		return r, err
+	}
+	r.Recovery, err = c.cluster.Recover(ctx, r.Recovery, func(ctx context.Context) (err error) {
 		if err = record.FenceAll(ctx, c.cluster); err == nil {
 			r.OrphanFolder, r.Orphans, err = namespace.GatherOrphans(ctx, c.cluster)
 		}

@@ -35,7 +35,7 @@ type Recovery struct {
 	LostRanges []kv.Range
 }
 
-// PlanRecovery says what Recover would do now, and changes nothing.
+// PlanRecovery says what a recovery would do now, and changes nothing.
 func (c *Client) PlanRecovery(ctx context.Context) (Recovery, error) {
 	r, views, err := c.currentViews(ctx)
 	if err != nil {
@@ -52,14 +52,10 @@ func (c *Client) PlanRecovery(ctx context.Context) (Recovery, error) {
 	return plan, err
 }
 
-// Recover rebuilds the cluster from the members that answer, as a new generation. Before the shards
+// Recover rebuilds the cluster from the survivors of this client's plan, as a new generation. Before the shards
 // grow again it calls mend, to put right what the layers above have lost. It may be cut short
 // anywhere, and called again.
-func (c *Client) Recover(ctx context.Context, mend func(context.Context) error) (Recovery, error) {
-	plan, err := c.PlanRecovery(ctx)
-	if err != nil {
-		return plan, err
-	}
+func (c *Client) Recover(ctx context.Context, plan Recovery, mend func(context.Context) error) (_ Recovery, err error) {
 	list := c.nextGeneration(plan.LostNodes)
 	if plan.LostRanges, err = c.rebuild(ctx, list, mend); err != nil {
 		return plan, fmt.Errorf("%w; the recovery is unfinished, so run `p2pmr cluster recover` again with --cluster the data folder of a node that runs", err)

@@ -202,7 +202,7 @@ func (r *memberRig) recoverOnce(ctx context.Context, p *world.Process, first *cl
 	case first.Survivors == nil:
 		*first = plan
 	}
-	_, err = c.Recover(ctx, func(ctx context.Context) error {
+	_, err = c.Recover(ctx, plan, func(ctx context.Context) error {
 		_, _, err := namespace.GatherOrphans(ctx, c)
 		return err
 	})

@@ -40,6 +40,11 @@ func (j *Job) SetNodes(usable map[string]bool, racks map[string]string) {
 // from it, since that loss would never be counted. Until wary, any task may have.
 func (j *Job) CoordinatedFrom(node string, wary time.Time) { j.nodes.own, j.nodes.wary = node, wary }
 
+// shuns reports whether node is a wary coordinator's. It waits even for other members that are down, which its job may have caused.
+func (n *nodes) shuns(node string, now time.Time) bool {
+	return node == n.own && now.Before(n.wary) && len(n.racks) > 1
+}
+
 // spares reports whether node is the coordinator's, and there is a fit one besides it and the others given.
 func (n *nodes) spares(node string, others ...string) bool {
 	return node == n.own && n.anyFit(append(slices.Clip(others), node))
@@ -76,7 +81,7 @@ func (j *Job) Preferred() (near []string) {
 
 // pick chooses a task for node: one that waits, or else a straggler that runs elsewhere.
 func (j *Job) pick(node string) (*stage, int32) {
-	if slices.Contains(j.nodes.barred, node) && j.nodes.anyFit(nil) || j.now.Before(j.nodes.wary) && j.nodes.spares(node) {
+	if slices.Contains(j.nodes.barred, node) && j.nodes.anyFit(nil) || j.nodes.shuns(node, j.now) {
 		return nil, 0
 	}
 	ready := j.ready()

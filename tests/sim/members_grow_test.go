@@ -44,6 +44,8 @@ func TestMembersGrowAndShrink(t *testing.T) {
 		sleeper.Machine.Resume()
 		w.Check(sleeper.Do(func(ctx context.Context, s files.Session) error { return r.transact(ctx, s.Cluster) }), "a client that has slept since the founding")
 		for len(r.Nodes) > 1 {
+			// A client works only while it knows a live member.
+			w.Check(r.Judge.Do(func(ctx context.Context, s files.Session) error { return s.Cluster.Refresh(ctx) }), "read the list of members")
 			if slices.Contains(r.Nodes, founder) {
 				r.useTicket(ticket)
 			}

@@ -37,11 +37,7 @@ func (l *link) bypass() {
 				wait = firstBypass / 2
 			}
 		}
-		h.mu.Lock()
-		done := !l.down.Load() || l.forgotten
-		l.bypassing = !done
-		h.mu.Unlock()
-		if done {
+		if !l.goOn(&l.bypassing) {
 			return
 		}
 	}

@@ -137,11 +137,7 @@ func (l *link) probe() {
 				l.down.Store(false)
 			}
 		}
-		h.mu.Lock()
-		done := !l.down.Load() || l.forgotten
-		l.probing = !done
-		h.mu.Unlock()
-		if done {
+		if !l.goOn(&l.probing) {
 			return
 		}
 	}
@@ -187,4 +183,12 @@ func (h *Host) seeds() []p2p.AddrInfo {
 		}
 	}
 	return seeds
+}
+
+// goOn reports whether a loop that looks for the node is still needed, and clears its flag if not.
+func (l *link) goOn(running *bool) bool {
+	l.host.mu.Lock()
+	defer l.host.mu.Unlock()
+	*running = l.down.Load() && !l.forgotten
+	return *running
 }

@@ -8,7 +8,7 @@ import "embed"
 //
 //go:embed go.mod go.sum api/mr api/udf api/hbase/model api/hbase/records
 //go:embed coordinator/jobpb/*.go coordinator/local coordinator/plan coordinator/sched coordinator/task coordinator/worker
-//go:embed shuffle/memory shuffle/run shuffle/sorter blocks/format blocks/fsys dht/reserve dht/ring
+//go:embed shuffle/memory shuffle/run shuffle/sorter blocks/format blocks/fsys dht/durable dht/reserve dht/ring
 var SDK embed.FS
 
 // Starters holds a first job in each language, and first functions.

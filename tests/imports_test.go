@@ -19,7 +19,7 @@ var lightPackages = []string{
 	"coordinator/local", "coordinator/plan", "coordinator/sched", "coordinator/task", "coordinator/worker",
 	"shuffle/run", "shuffle/sorter",
 	"blocks/format", "blocks/fsys", "blocks/place",
-	"dht/kv", "dht/ring",
+	"dht/durable", "dht/kv", "dht/ring",
 }
 
 type listedPackage struct {

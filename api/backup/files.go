@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/p2pmr/p2pmr/blocks/fsys"
+	"github.com/p2pmr/p2pmr/dht/durable"
 )
 
 var (
@@ -93,7 +94,7 @@ func (f *Folder) syncNames() error {
 	if !f.local() {
 		return nil
 	}
-	if err := fsys.Sync(fsys.Join(f.root, "..")); err != nil && !errors.Is(err, fs.ErrPermission) {
+	if err := durable.Sync(fsys.Join(f.root, "..")); err != nil && !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
 	return filepath.WalkDir(fsys.Join(f.root, "."), func(path string, entry fs.DirEntry, err error) error {
@@ -103,6 +104,6 @@ func (f *Folder) syncNames() error {
 		case entry.Name() == lostAndFound:
 			return fs.SkipDir
 		}
-		return fsys.Sync(path)
+		return durable.Sync(path)
 	})
 }

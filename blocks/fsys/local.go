@@ -91,15 +91,6 @@ func unreadable(path string, err error) error {
 	return err
 }
 
-// Sync makes a local file, or the entries of a local folder, durable.
-func Sync(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
-}
-
 // WriteFile creates a local file, and the folders above it, with all that from holds. It does not sync.
 func WriteFile(path string, from io.Reader, mode fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {

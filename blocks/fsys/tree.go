@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/p2pmr/p2pmr/dht/durable"
 )
 
 // Tree is an FS that can be written: the local disk, a cluster or an object store. It is safe for
@@ -61,7 +63,7 @@ func (l Local) Put(ctx context.Context, file Info, from io.Reader) error {
 	if err != nil {
 		return err
 	}
-	return Sync(dir)
+	return durable.Sync(dir)
 }
 
 // parent is filepath.Dir, but keeps "..", as Join does.

@@ -15,6 +15,7 @@ import (
 	"github.com/p2pmr/p2pmr/blocks/fsys"
 	"github.com/p2pmr/p2pmr/coordinator/jobpb"
 	"github.com/p2pmr/p2pmr/coordinator/plan"
+	"github.com/p2pmr/p2pmr/dht/durable"
 )
 
 // canonical resolves links as far as the path exists.
@@ -80,7 +81,7 @@ func publish(ctx context.Context, staging, name string, overwrite bool) error {
 	var syncs errgroup.Group
 	syncs.SetLimit(16)
 	unlisted := filepath.WalkDir(staging, func(path string, _ fs.DirEntry, err error) error {
-		syncs.Go(func() error { return fsys.Sync(path) })
+		syncs.Go(func() error { return durable.Sync(path) })
 		return err
 	})
 	if err := errors.Join(unlisted, syncs.Wait(), context.Cause(ctx)); err != nil {
@@ -105,7 +106,7 @@ func publish(ctx context.Context, staging, name string, overwrite bool) error {
 		return fmt.Errorf("name the output %s: %w", name, err)
 	}
 	for dir := filepath.Dir(output); ; dir = filepath.Dir(dir) {
-		if err := fsys.Sync(dir); err != nil || len(dir) <= len(filepath.Dir(staging)) {
+		if err := durable.Sync(dir); err != nil || len(dir) <= len(filepath.Dir(staging)) {
 			return err
 		}
 	}

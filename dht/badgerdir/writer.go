@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/p2pmr/p2pmr/dht/durable"
 	"github.com/p2pmr/p2pmr/dht/reserve"
 )
 
@@ -84,7 +85,7 @@ func (w *Writer) Write(entries iter.Seq2[[]byte, []byte], commit func() error) e
 
 // syncNames makes new logs outlast a power cut. Badger syncs what they hold, but not their names.
 func (w *Writer) syncNames() error {
-	return w.synced.ifChanged(w.Dir, func() error { return with(w.Dir, os.O_RDONLY, (*os.File).Sync) })
+	return w.synced.ifChanged(w.Dir, func() error { return durable.Sync(w.Dir) })
 }
 
 // Compact calls compact, which has Badger write tables, unless another program keeps filling the disk.

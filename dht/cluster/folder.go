@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/p2pmr/p2pmr/dht"
+	"github.com/p2pmr/p2pmr/dht/durable"
 	"github.com/p2pmr/p2pmr/dht/shard"
 )
 
@@ -45,11 +46,7 @@ func (d dirFolder) ReplaceRecord(data []byte) error {
 	if err := os.Rename(f.Name(), path); err != nil {
 		return err
 	}
-	folder, err := os.Open(string(d))
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return durable.Sync(string(d))
 }
 
 func (d dirFolder) HasReplicas() bool {

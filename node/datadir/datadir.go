@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/p2pmr/p2pmr/blocks/fsys"
+	"github.com/p2pmr/p2pmr/dht/durable"
 )
 
 // Kind is what a folder holds.
@@ -65,7 +65,7 @@ func Claim(path string, kind Kind) (Dir, error) {
 	if err := d.Write(markerFile, fmt.Appendf(nil, "p2pmr %s %d\n", kind, Version)); err != nil {
 		return "", err
 	}
-	_ = fsys.Sync(filepath.Dir(path)) // a parent that we may not read is not one that we have just added to
+	_ = durable.Sync(filepath.Dir(path)) // a parent that we may not read is not one that we have just added to
 	return d, nil
 }
 
@@ -124,7 +124,7 @@ func (d Dir) Sub(name string) (string, error) {
 	if err := os.MkdirAll(d.Path(name), 0o700); err != nil {
 		return "", unusable(string(d), err)
 	}
-	return d.Path(name), fsys.Sync(string(d))
+	return d.Path(name), durable.Sync(string(d))
 }
 
 // Write replaces a file durably, so that a reader sees all of the old one or all of the new. Only
@@ -151,5 +151,5 @@ func (d Dir) replace(name string, data []byte) error {
 	if err := f.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
-	return fsys.Sync(string(d))
+	return durable.Sync(string(d))
 }

@@ -1,10 +1,11 @@
 package journal
 
 import (
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/p2pmr/p2pmr/dht/durable"
 )
 
 // Folder holds a journal's files.
@@ -35,10 +36,4 @@ func (d Dir) OpenFile(name string, flag int) (File, error) {
 }
 
 // Sync implements Folder.
-func (d Dir) Sync() error {
-	folder, err := os.Open(string(d))
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
-}
+func (d Dir) Sync() error { return durable.Sync(string(d)) }

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/p2pmr/p2pmr/blocks/fsys"
+	"github.com/p2pmr/p2pmr/dht/durable"
 	"github.com/p2pmr/p2pmr/tests/bench/rig"
 )
 
@@ -85,7 +85,7 @@ func (b *bench) round(ctx context.Context, c *contestant, kind string, want *str
 		parts, _ := filepath.Glob(filepath.Join(out, "part-*"))
 		began := time.Now()
 		for _, part := range parts {
-			err = errors.Join(err, fsys.Sync(part))
+			err = errors.Join(err, durable.Sync(part))
 		}
 		took += time.Since(began)
 	}

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/p2pmr/p2pmr/blocks/fsys"
+	"github.com/p2pmr/p2pmr/dht/durable"
 )
 
 // The journal has a line of JSON for each change to files, synced before the change is made. A
@@ -45,7 +45,7 @@ func (j *journal) add(path string, s step) (err error) {
 		if j.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
 			return err
 		}
-		if j.folders = map[string]bool{}; fsys.Sync(filepath.Dir(path)) != nil {
+		if j.folders = map[string]bool{}; durable.Sync(filepath.Dir(path)) != nil {
 			return fmt.Errorf("cannot sync the folder of %s", path)
 		}
 	}
@@ -60,7 +60,7 @@ func (j *journal) add(path string, s step) (err error) {
 
 func (j *journal) syncFolders() error {
 	for dir := range j.folders {
-		if err := fsys.Sync(dir); err != nil && !errors.Is(err, fs.ErrNotExist) { // it has moved since
+		if err := durable.Sync(dir); err != nil && !errors.Is(err, fs.ErrNotExist) { // it has moved since
 			return err
 		}
 	}
@@ -122,7 +122,7 @@ func (s step) undo() error {
 	case inode != s.Inode:
 		return nil
 	case s.Kind == published:
-		return errors.Join(os.RemoveAll(to), fsys.Sync(filepath.Dir(to)))
+		return errors.Join(os.RemoveAll(to), durable.Sync(filepath.Dir(to)))
 	}
-	return errors.Join(os.Rename(to, from), fsys.Sync(filepath.Dir(from)))
+	return errors.Join(os.Rename(to, from), durable.Sync(filepath.Dir(from)))
 }

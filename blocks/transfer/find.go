@@ -2,7 +2,6 @@ package transfer
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/p2pmr/p2pmr/blocks/place"
 	"github.com/p2pmr/p2pmr/blocks/store"
+	"github.com/p2pmr/p2pmr/dht"
 )
 
 const (
@@ -31,8 +31,8 @@ func (r *Reader) find(start, end int64) (*fetch, error) {
 	f, err := r.search(start, end)
 	if f != nil {
 		return f, nil
-	} else if r.ctx.Err() != nil {
-		return nil, context.Cause(r.ctx)
+	} else if why := dht.Ended(r.ctx); why != nil {
+		return nil, why
 	}
 	return nil, fmt.Errorf("block %s: %w", r.block.ID.Short(), err)
 }

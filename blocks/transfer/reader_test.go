@@ -101,6 +101,14 @@ func TestAReadOutlivesAHolder(t *testing.T) {
 	}
 }
 
+// lateTimer is a context that ends some time after its deadline, as on a busy machine.
+type lateTimer struct {
+	context.Context
+	deadline time.Time
+}
+
+func (c lateTimer) Deadline() (time.Time, bool) { return c.deadline, true }
+
 func TestASlowHolderIsNotWaitedFor(t *testing.T) {
 	r, data := newRig(t, 3), noise(13, chunk)
 	c := r.client()
@@ -112,9 +120,9 @@ func TestASlowHolderIsNotWaitedFor(t *testing.T) {
 	check(t, scan(t.Context(), c, b, data))
 
 	r.nodes[r.index(c.Holders(b)[2])].fault.Store(&fault{harm: stalls})
-	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
-	refused(t, scan(ctx, c, b, data), context.DeadlineExceeded)
+	refused(t, scan(lateTimer{ctx, time.Now()}, c, b, data), context.DeadlineExceeded)
 	c.patience = 50 * time.Millisecond
 	refused(t, scan(t.Context(), c, b, data), ErrUnreachable, "node-0: it stopped answering")
 }

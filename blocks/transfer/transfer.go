@@ -82,8 +82,8 @@ func (c *Client) refresh(ctx context.Context) bool {
 
 // plain says why a call under ctx failed, without gRPC's wording.
 func plain(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
+	if why := dht.Ended(ctx); why != nil {
+		return why
 	}
 	switch s := status.Convert(err); s.Code() {
 	case codes.NotFound:

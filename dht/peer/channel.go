@@ -42,7 +42,10 @@ func (c *channel) Invoke(ctx context.Context, method string, request, reply any,
 	if err != nil {
 		return err
 	}
-	return conn.Invoke(ctx, method, request, reply, options...)
+	if err = conn.Invoke(ctx, method, request, reply, options...); err != nil {
+		_ = dht.Ended(ctx) // so that the caller's ctx.Err agrees with the error
+	}
+	return err
 }
 
 func (c *channel) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, options ...grpc.CallOption) (grpc.ClientStream, error) {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/status"
 
+	"github.com/p2pmr/p2pmr/dht"
 	"github.com/p2pmr/p2pmr/dht/ring"
 	"github.com/p2pmr/p2pmr/shuffle/exchange/exchangepb"
 	"github.com/p2pmr/p2pmr/shuffle/run"
@@ -63,7 +64,7 @@ func (e *Exchange) Fetch(ctx context.Context, runs []Run, partition int, dir str
 		}
 		err = &run.NoRoomError{Partition: partition, Bytes: bytes}
 	}
-	return errors.Join(err, context.Cause(ctx))
+	return errors.Join(err, dht.Ended(ctx))
 }
 
 func (e *Exchange) ask(ctx context.Context, node string, runs []*Run, request *exchangepb.Request) (exchangepb.Exchange_FetchClient, error) {

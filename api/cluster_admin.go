@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/p2pmr/p2pmr/dht"
@@ -32,7 +31,7 @@ const longestMaintenance = 365 * 24 * time.Hour
 // Here and in RemoveNode, the end of a node's ID is enough.
 func (c *Client) Maintain(ctx context.Context, node string, d time.Duration) error {
 	if d < 0 || d > longestMaintenance {
-		return &UsageError{Problem: fmt.Sprintf("maintenance cannot last %s; give a time from 0 to a year", d)}
+		return Usagef("maintenance cannot last %s; give a time from 0 to a year", d)
 	}
 	id, err := c.resolve(ctx, node)
 	if err != nil {

@@ -31,18 +31,18 @@ func (j *Job) checkFormats() error {
 	j.addFormats(spec)
 	in, err := format.ParseInput(spec.InputFormat)
 	if err != nil {
-		return usagef("--input-format: %v", err)
+		return Usagef("--input-format: %v", err)
 	}
 	out, _, err := plan.OutputFormat(spec)
 	asked, written := j.InputFormat, j.OutputFormat
 	asked.Kind, written.Kind = in.Kind, out.Kind
 	switch {
 	case err != nil:
-		return usagef("%v", err)
+		return Usagef("%v", err)
 	case asked != in || written != out:
-		return usagef("the job sets an option that its format, %s in and %s out, does not have; leave it out", in.Kind, out.Kind)
+		return Usagef("the job sets an option that its format, %s in and %s out, does not have; leave it out", in.Kind, out.Kind)
 	case out.Kind == format.Seq && j.Output == "":
-		return usagef("SequenceFiles cannot be joined on stdout; name a folder with --output")
+		return Usagef("SequenceFiles cannot be joined on stdout; name a folder with --output")
 	}
 	return nil
 }

@@ -199,7 +199,7 @@ func runs(walk iter.Seq2[FileInfo, error]) iter.Seq2[[]string, error] {
 // SetReplicas changes how many copies a file's blocks have. It has no effect on a folder.
 func (f *Files) SetReplicas(ctx context.Context, path string, replicas int) error {
 	if replicas == 0 {
-		return usagef("a file cannot have 0 replicas; choose from 1 to %d", client.MaxReplicas)
+		return Usagef("a file cannot have 0 replicas; choose from 1 to %d", client.MaxReplicas)
 	}
 	return f.Alter(ctx, path, Attributes{Replicas: replicas})
 }

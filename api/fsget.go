@@ -31,7 +31,7 @@ const stripeSize, stripesAtOnce = client.DefaultBlockSize, 3
 // whole. What exists needs overwrite; a folder then keeps the files that the source lacks.
 func (f *Files) Get(ctx context.Context, sources []FileInfo, target string, overwrite bool) error {
 	if target == "" {
-		return usagef("the local path is empty; the current folder is .")
+		return Usagef("the local path is empty; the current folder is .")
 	}
 	d := download{f, overwrite}
 	if info, err := os.Stat(target); (err != nil || !info.IsDir()) && len(sources) == 1 && !strings.HasSuffix(target, "/") {
@@ -40,7 +40,7 @@ func (f *Files) Get(ctx context.Context, sources []FileInfo, target string, over
 	names := map[string]string{}
 	for _, source := range sources {
 		if other, twice := names[path.Base(source.Path)]; twice {
-			return usagef("%s and %s would get the same local name; get them one at a time", other, source.Path)
+			return Usagef("%s and %s would get the same local name; get them one at a time", other, source.Path)
 		}
 		names[path.Base(source.Path)] = source.Path
 	}

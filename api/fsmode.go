@@ -33,7 +33,7 @@ func ParseMode(text string) (func(fs.FileMode) fs.FileMode, error) {
 	for clause := range strings.SplitSeq(text, ",") {
 		parts := modeClause.FindStringSubmatch(clause)
 		if parts == nil {
-			return nil, usagef("%q is not a mode; write it like 644 or u+w,go=r", text)
+			return nil, Usagef("%q is not a mode; write it like 644 or u+w,go=r", text)
 		}
 		clauses = append(clauses, parts)
 	}

@@ -71,7 +71,7 @@ func (u upload) to(ctx context.Context, target string, sources []source) error {
 	named := map[string]bool{}
 	for _, s := range sources {
 		if named[s.name] {
-			return usagef("two of the sources are named %s; copy one of them by itself, under another name", s.name)
+			return Usagef("two of the sources are named %s; copy one of them by itself, under another name", s.name)
 		}
 		named[s.name] = true
 	}

@@ -50,7 +50,7 @@ func (report progressWriter) Write(p []byte) (int, error) {
 
 func (o WriteOptions) check() error {
 	if err := o.storage().Check(); err != nil {
-		return usagef("%v", err)
+		return Usagef("%v", err)
 	}
 	return nil
 }

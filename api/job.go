@@ -110,7 +110,8 @@ type UsageError struct{ Problem string }
 
 func (e *UsageError) Error() string { return e.Problem }
 
-func usagef(format string, args ...any) error { return &UsageError{fmt.Sprintf(format, args...)} }
+// Usagef returns a UsageError.
+func Usagef(format string, args ...any) error { return &UsageError{fmt.Sprintf(format, args...)} }
 
 func (j *Job) hasScripts() bool { return j.Mapper+j.Combiner+j.Reducer != "" || j.Scripts != nil }
 
@@ -124,25 +125,25 @@ func (j *Job) check() error {
 	}
 	switch {
 	case j.Program == "" && j.Mapper+j.Reducer == "" && j.Scripts == nil && j.query == nil:
-		return usagef("no job is named; give a built-in (%s), a Go package such as ./myjob, or --mapper and --reducer", builtinNames())
+		return Usagef("no job is named; give a built-in (%s), a Go package such as ./myjob, or --mapper and --reducer", builtinNames())
 	case j.Program != "" && j.hasScripts():
-		return usagef("both %s and a script are given; a job is one or the other, so put --input before each input; a glob, or a command of several words, needs quotes", j.Program)
+		return Usagef("both %s and a script are given; a job is one or the other, so put --input before each input; a glob, or a command of several words, needs quotes", j.Program)
 	case len(j.Inputs) == 0 && j.hasScripts():
 		return &UsageError{plan.ErrNoInput.Error()}
 	case j.MapOnly && j.Combiner+j.Reducer != "":
-		return usagef("a job with 0 reducers would never run its combiner or reducer; drop them or --reducers 0")
+		return Usagef("a job with 0 reducers would never run its combiner or reducer; drop them or --reducers 0")
 	case j.Reducers < 0 || j.Reducers > plan.MaxReducers || j.MapOnly && j.Reducers > 0:
-		return usagef("--reducers %d is out of range; give 0 for a map-only job, or up to %d", j.Reducers, plan.MaxReducers)
+		return Usagef("--reducers %d is out of range; give 0 for a map-only job, or up to %d", j.Reducers, plan.MaxReducers)
 	case j.Memory != 0 && j.Memory < MinMemory:
-		return usagef("--memory %s is too little; give a task at least %s", units.Size(j.Memory), units.Size(MinMemory))
+		return Usagef("--memory %s is too little; give a task at least %s", units.Size(j.Memory), units.Size(MinMemory))
 	case !(j.CPUs >= 0 && j.CPUs <= 1<<20):
-		return usagef("--cpus %v is out of range; give a number above 0, such as 1 or 0.5", j.CPUs)
+		return Usagef("--cpus %v is out of range; give a number above 0, such as 1 or 0.5", j.CPUs)
 	case j.SplitSize < 0 || j.Attempts < 0 || j.Attempts > 1000 || j.Replicas < 0 || j.Replicas > 1000:
-		return usagef("--split-size, --attempts or --replicas is out of range; give a positive number, and for the last two at most 1000")
+		return Usagef("--split-size, --attempts or --replicas is out of range; give a positive number, and for the last two at most 1000")
 	case j.Overwrite && j.Output == "":
-		return usagef("--overwrite has nothing to replace; name a folder with --output")
+		return Usagef("--overwrite has nothing to replace; name a folder with --output")
 	case j.Profile && j.Output == "":
-		return usagef("--profile leaves its files in the job's output; name a folder with --output")
+		return Usagef("--profile leaves its files in the job's output; name a folder with --output")
 	case j.isBuiltin():
 		return j.checkBuiltin()
 	}
@@ -153,11 +154,11 @@ func (j *Job) checkBuiltin() error {
 	b, ok := jobs.Find(j.Program)
 	switch {
 	case !ok:
-		return usagef("there is no built-in job %q; choose one of %s, write ./%s for your own Go job, or pass a script as --mapper", j.Program, builtinNames(), j.Program)
+		return Usagef("there is no built-in job %q; choose one of %s, write ./%s for your own Go job, or pass a script as --mapper", j.Program, builtinNames(), j.Program)
 	case len(j.Args) < len(b.Args):
-		return usagef("%s needs %s after its name", b.Name, b.Args[len(j.Args)])
+		return Usagef("%s needs %s after its name", b.Name, b.Args[len(j.Args)])
 	case len(j.Args) > len(b.Args):
-		return usagef("%s does not take the argument %q; put --input before each input, and quote globs", b.Name, j.Args[len(b.Args)])
+		return Usagef("%s does not take the argument %q; put --input before each input, and quote globs", b.Name, j.Args[len(b.Args)])
 	}
 	return nil
 }

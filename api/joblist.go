@@ -22,7 +22,7 @@ type JobFilter struct {
 func (c *Client) Jobs(ctx context.Context, filter JobFilter) ([]JobStatus, error) {
 	for _, state := range filter.States {
 		if !slices.Contains([]JobState{Queued, Running, Succeeded, Failed, Killed}, state) {
-			return nil, usagef("there is no state %q; choose queued, running, succeeded, failed or killed", state)
+			return nil, Usagef("there is no state %q; choose queued, running, succeeded, failed or killed", state)
 		}
 	}
 	picked, now := []JobStatus{}, time.Now()

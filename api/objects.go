@@ -130,7 +130,7 @@ func (j *Job) checkObjects() (err error) {
 		j.Output, err = s3.Clean(j.Output)
 	}
 	if err != nil {
-		return usagef("%v", err)
+		return Usagef("%v", err)
 	}
 	return nil
 }

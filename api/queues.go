@@ -55,7 +55,7 @@ func (c *Client) Queues(ctx context.Context) ([]QueueStatus, error) {
 // with a weight of 1 and no limit. change may be called more than once, and cannot rename.
 func (c *Client) SetQueue(ctx context.Context, name string, change func(*Queue)) (q Queue, err error) {
 	if !queueName.MatchString(name) {
-		return q, usagef("%q cannot name a queue; use up to 63 of a-z, 0-9, '.', '_' and '-', starting with a letter or digit", name)
+		return q, Usagef("%q cannot name a queue; use up to 63 of a-z, 0-9, '.', '_' and '-', starting with a letter or digit", name)
 	}
 	err = record.ChangeQueues(ctx, c.cluster, func(queues admit.Queues) (admit.Queues, error) {
 		q = queues.Get(name)
@@ -64,9 +64,9 @@ func (c *Client) SetQueue(ctx context.Context, name string, change func(*Queue))
 		queues = append(without(queues, name), q)
 		switch {
 		case !(q.Weight >= minWeight && q.Weight <= maxWeight):
-			return nil, usagef("--weight %v is out of range; give a number from %v to %v", q.Weight, minWeight, maxWeight)
+			return nil, Usagef("--weight %v is out of range; give a number from %v to %v", q.Weight, minWeight, maxWeight)
 		case q.Limit < 1 || q.Limit > admit.NoLimit:
-			return nil, usagef("--limit %d is out of range; give a percentage from 1 to 100, which is no limit", q.Limit)
+			return nil, Usagef("--limit %d is out of range; give a percentage from 1 to 100, which is no limit", q.Limit)
 		case len(queues) > maxQueues:
 			return nil, fmt.Errorf("a cluster can have %d queues; remove one with `p2pmr queue rm`", maxQueues)
 		}
@@ -78,7 +78,7 @@ func (c *Client) SetQueue(ctx context.Context, name string, change func(*Queue))
 // RemoveQueue removes a queue all of whose jobs have ended.
 func (c *Client) RemoveQueue(ctx context.Context, name string) error {
 	if name == DefaultQueue {
-		return usagef("the queue %s cannot be removed; change it with `p2pmr queue set %[1]s`", name)
+		return Usagef("the queue %s cannot be removed; change it with `p2pmr queue set %[1]s`", name)
 	}
 	jobs, err := record.JobsByQueue(ctx, c.cluster)
 	if err != nil {
@@ -100,7 +100,7 @@ func without(queues admit.Queues, name string) admit.Queues {
 // checkQueue refuses a job whose queue or priority cannot be.
 func (c *Client) checkQueue(ctx context.Context, job *Job) error {
 	if job.Priority < -maxPriority || job.Priority > maxPriority {
-		return usagef("--priority %d is out of range; give a number from -%d to %[2]d", job.Priority, maxPriority)
+		return Usagef("--priority %d is out of range; give a number from -%d to %[2]d", job.Priority, maxPriority)
 	}
 	if cmp.Or(job.Queue, DefaultQueue) == DefaultQueue {
 		return nil
@@ -118,5 +118,5 @@ func wantQueue(queues admit.Queues, name string) error {
 	}
 	distance := func(q Queue) int { return levenshtein.ComputeDistance(strings.ToLower(name), q.Name) }
 	nearest := slices.MinFunc(queues, func(a, b Queue) int { return cmp.Compare(distance(a), distance(b)) })
-	return usagef("there is no queue %q; the nearest is %q, and `p2pmr queue set` makes a new one", name, nearest.Name)
+	return Usagef("there is no queue %q; the nearest is %q, and `p2pmr queue set` makes a new one", name, nearest.Name)
 }

@@ -60,7 +60,7 @@ func (s *staged) addArchive(ctx context.Context, flag string) error {
 	}
 	for _, other := range s.spec.Files {
 		if within(name, other.Name) || within(other.Name, name) {
-			return usagef("both %s and %s would be at %s in the task's folder; rename one as PATH#NAME", s.sources[other.Name], path, name)
+			return Usagef("both %s and %s would be at %s in the task's folder; rename one as PATH#NAME", s.sources[other.Name], path, name)
 		}
 	}
 	source, err := os.Open(path)

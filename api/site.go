@@ -28,7 +28,7 @@ type SiteOptions struct {
 // LocalSite returns this machine's files as a site for queries, with the catalog in the warehouse.
 func LocalSite(options SiteOptions) (site.Site, error) {
 	if options.Warehouse == "" && home.Data() == "" {
-		return nil, usagef("there is no default warehouse, since HOME is not set; name a folder with --warehouse")
+		return nil, Usagef("there is no default warehouse, since HOME is not set; name a folder with --warehouse")
 	}
 	folder, err := filepath.Abs(cmp.Or(localPath(options.Warehouse), home.Data()+"-warehouse"))
 	return &disk.Site{Folder: folder, Reach: s3.Beside(fsys.Local{}), Objects: objectStore, Execute: options.runHere}, err

@@ -138,7 +138,7 @@ func pathAndName(flag, value string) (path, name string, err error) {
 	}
 	name = filepath.Clean(cmp.Or(name, filepath.Base(path)))
 	if !filepath.IsLocal(name) || name == "." {
-		return "", "", usagef("%s %s has no name inside the task's folder; write it as PATH#NAME", flag, value)
+		return "", "", Usagef("%s %s has no name inside the task's folder; write it as PATH#NAME", flag, value)
 	}
 	return path, name, nil
 }
@@ -165,7 +165,7 @@ func (s *staged) add(ctx context.Context, name, path string) error {
 		if earlier == source {
 			return nil
 		}
-		return usagef("both %s and %s would be %s in the task's folder; rename one with --file PATH#NAME", earlier, source, name)
+		return Usagef("both %s and %s would be %s in the task's folder; rename one with --file PATH#NAME", earlier, source, name)
 	}
 	file, err := os.Open(path)
 	if err != nil {

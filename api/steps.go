@@ -50,16 +50,16 @@ func (k Keys) given() bool {
 
 func (k Keys) check() error {
 	if k.Fields < 0 || k.PartitionFields < 0 || max(k.Fields, k.PartitionFields) > maxKeyFields {
-		return usagef("--key-fields or --partition-fields is out of range; give a number from 1 to %d", maxKeyFields)
+		return Usagef("--key-fields or --partition-fields is out of range; give a number from 1 to %d", maxKeyFields)
 	}
 	if k.Fields > 0 && k.PartitionFields > k.Fields {
-		return usagef("--partition-fields %d reaches past the key; raise --key-fields to match", k.PartitionFields)
+		return Usagef("--partition-fields %d reaches past the key; raise --key-fields to match", k.PartitionFields)
 	}
 	for _, key := range k.Sort {
 		if first, last := sortFields(key); first == 0 || last < first {
-			return usagef("--sort-key %s is not a range of fields; write it as FIRST,LAST with n for numbers and r to reverse, such as 2,2nr", key)
+			return Usagef("--sort-key %s is not a range of fields; write it as FIRST,LAST with n for numbers and r to reverse, such as 2,2nr", key)
 		} else if k.Fields > 0 && last > k.Fields {
-			return usagef("--sort-key %s reaches past the key; raise --key-fields to %d", key, last)
+			return Usagef("--sort-key %s reaches past the key; raise --key-fields to %d", key, last)
 		}
 	}
 	return nil
@@ -89,11 +89,11 @@ func (s Step) check() error {
 	commands := map[string]string{"mapper": s.Mapper, "combiner": s.Combiner, "reducer": s.Reducer}
 	for role, statuses := range s.OKExit {
 		if commands[role] == "" {
-			return usagef("--ok-exit names %q, and the job has no such script; name its mapper, combiner or reducer", role)
+			return Usagef("--ok-exit names %q, and the job has no such script; name its mapper, combiner or reducer", role)
 		}
 		for _, status := range statuses {
 			if status < 0 || status > 255 {
-				return usagef("--ok-exit has the status %d; give ones from 0 to 255", status)
+				return Usagef("--ok-exit has the status %d; give ones from 0 to 255", status)
 			}
 		}
 	}
@@ -146,17 +146,17 @@ func (j *Job) checkLimits() error {
 	}
 	switch {
 	case j.MaxBadRecords < 0 || j.MaxBadFiles < 0:
-		return usagef("--max-bad-records or --max-bad-files is negative; give 0 or more")
+		return Usagef("--max-bad-records or --max-bad-files is negative; give 0 or more")
 	case j.Program != "" && (j.Keys.given() || len(j.Then)+len(j.Env) > 0 || j.WithFilename):
-		return usagef("--env, --then, --with-filename and the flags about keys are for scripts, and %s is none; drop them", j.Program)
+		return Usagef("--env, --then, --with-filename and the flags about keys are for scripts, and %s is none; drop them", j.Program)
 	case j.MapOnly && (j.Keys.given() || len(j.Then) > 0):
-		return usagef("a job with 0 reducers sorts nothing and has one step; drop --reducers 0, or --then and the flags about keys")
+		return Usagef("a job with 0 reducers sorts nothing and has one step; drop --reducers 0, or --then and the flags about keys")
 	case slices.ContainsFunc(j.Then, func(s Step) bool { return s.Mapper+s.Reducer == "" }):
-		return usagef("--then starts a step with no script; follow it with --mapper or --reducer")
+		return Usagef("--then starts a step with no script; follow it with --mapper or --reducer")
 	}
 	for _, variable := range j.Env {
 		if strings.Index(variable, "=") < 1 {
-			return usagef("--env %s is not a variable; write it as NAME=VALUE", variable)
+			return Usagef("--env %s is not a variable; write it as NAME=VALUE", variable)
 		}
 	}
 	return nil

@@ -134,11 +134,11 @@ func checkClusterJob(job *Job) error {
 	}
 	switch {
 	case localPath(job.Output) == "" || job.Output == "-":
-		return usagef("the job has no output; name a folder of the cluster with --output, or a local one as --output file:FOLDER")
+		return Usagef("the job has no output; name a folder of the cluster with --output, or a local one as --output file:FOLDER")
 	case job.Replicas > client.MaxReplicas:
-		return usagef("--replicas %d is out of range; give at most %d", job.Replicas, client.MaxReplicas)
+		return Usagef("--replicas %d is out of range; give at most %d", job.Replicas, client.MaxReplicas)
 	case len(job.Key) > maxKey:
-		return usagef("--key has %d bytes; give one of at most %d", len(job.Key), maxKey)
+		return Usagef("--key has %d bytes; give one of at most %d", len(job.Key), maxKey)
 	case fsys.IsObject(job.Output) || fsys.IsTable(job.Output):
 		return nil
 	case record.Local(job.Output):

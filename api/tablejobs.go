@@ -31,7 +31,7 @@ func cutTable(input string) (name, address string, ok bool) {
 func (j *Job) refuseTables() error {
 	for _, path := range append(slices.Clip(j.Inputs), j.Output) {
 		if _, address, ok := cutTable(path); ok {
-			return usagef("%s is a table, and only a cluster has those; use `p2pmr job submit`", address)
+			return Usagef("%s is a table, and only a cluster has those; use `p2pmr job submit`", address)
 		}
 	}
 	return nil
@@ -47,7 +47,7 @@ func (j *Job) checkTables() error {
 		}
 		a, err := records.ParseAddress(address)
 		if err != nil {
-			return usagef("%v", err)
+			return Usagef("%v", err)
 		}
 		switch j.Program {
 		case "export":
@@ -58,7 +58,7 @@ func (j *Job) checkTables() error {
 		j.Inputs[i] = name + a.String()
 		if a.Filter != "" {
 			if _, err := filter.Parse(a.Filter); err != nil {
-				return usagef("the filter of %s: %v", address, err)
+				return Usagef("the filter of %s: %v", address, err)
 			}
 		}
 	}
@@ -71,13 +71,13 @@ func (j *Job) checkTables() error {
 	a, err := records.ParseAddress(j.Output)
 	switch {
 	case err != nil:
-		return usagef("%v", err)
+		return Usagef("%v", err)
 	case strings.Contains(j.Output, "?"):
-		return usagef("the output %s has options, which are for reading; name only the table", j.Output)
+		return Usagef("the output %s has options, which are for reading; name only the table", j.Output)
 	case j.Overwrite:
-		return usagef("--overwrite does not empty a table; drop it, and truncate the table first if you mean to")
+		return Usagef("--overwrite does not empty a table; drop it, and truncate the table first if you mean to")
 	case j.Profile || cmp.Or(j.Compress, "none") != "none" || cmp.Or(j.OutputFormat.Kind, format.Text) != format.Text || j.OutputFormat.Separator != "":
-		return usagef("a table takes plain lines; drop --compress, --output-format and --profile")
+		return Usagef("a table takes plain lines; drop --compress, --output-format and --profile")
 	}
 	j.Output, j.NoTwins = a.String(), true
 	return nil
@@ -86,7 +86,7 @@ func (j *Job) checkTables() error {
 // checkTableOutput refuses a program with several outputs, if they would all go to one table.
 func (s *staged) checkTableOutput() error {
 	if fsys.IsTable(s.spec.Output) && slices.ContainsFunc(s.shape.Steps, func(step *jobpb.Step) bool { return step.Output != "" }) {
-		return usagef("the job has named outputs, which a table cannot keep apart; name a folder with --output")
+		return Usagef("the job has named outputs, which a table cannot keep apart; name a folder with --output")
 	}
 	return nil
 }

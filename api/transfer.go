@@ -49,7 +49,7 @@ func (t Transfer) locate(name string) (end, error) {
 	case fsys.IsObject(name):
 		clean, err := s3.Clean(name)
 		if err != nil {
-			return end{}, usagef("%v", err)
+			return end{}, Usagef("%v", err)
 		}
 		store, err := s3.Default()
 		if err == nil && t.Compare != mirror.Never {
@@ -57,15 +57,15 @@ func (t Transfer) locate(name string) (end, error) {
 		}
 		return end{store, clean}, err
 	case localPath(name) == "":
-		return end{}, usagef("a path is empty; the current folder is file:. and the cluster's top folder is /")
+		return end{}, Usagef("a path is empty; the current folder is file:. and the cluster's top folder is /")
 	case record.Local(name):
 		return end{fsys.Local{}, localPath(name)}, nil
 	case strings.Contains(name, "://"):
-		return end{}, usagef("%s// is no kind of path that is known here; use s3://, file: or a path of the cluster", first)
+		return end{}, Usagef("%s// is no kind of path that is known here; use s3://, file: or a path of the cluster", first)
 	case first == "." || first == ".." || first == "~":
-		return end{}, usagef("%s looks like a local path; write it as file:%[1]s", name)
+		return end{}, Usagef("%s looks like a local path; write it as file:%[1]s", name)
 	case t.Cluster == nil:
-		return end{}, usagef("%s is a path of a cluster, and none is given; write a local one as file:%[1]s", name)
+		return end{}, Usagef("%s is a path of a cluster, and none is given; write a local one as file:%[1]s", name)
 	}
 	return end{t.Cluster.Writable(t.Write), namespace.Clean(name)}, t.Write.check()
 }
@@ -89,7 +89,7 @@ func (e end) address() string {
 
 func checkApart(from, to end) error {
 	if a, b := from.address(), to.address(); strings.HasPrefix(a, b) || strings.HasPrefix(b, a) {
-		return usagef("one of %s and %s is the other or inside it; choose a target apart from the source", from.path, to.path)
+		return Usagef("one of %s and %s is the other or inside it; choose a target apart from the source", from.path, to.path)
 	}
 	return nil
 }
@@ -148,7 +148,7 @@ func (t Transfer) Copy(ctx context.Context, patterns []string, target string) er
 			targets[i] = fsys.Join(to.path, path.Base(end{trees[i], source.Path}.name()))
 		}
 		if taken[targets[i]] {
-			return usagef("two of the sources would both be %s; copy one of them by itself, under another name", targets[i])
+			return Usagef("two of the sources would both be %s; copy one of them by itself, under another name", targets[i])
 		}
 		taken[targets[i]] = true
 		if err := checkApart(end{trees[i], source.Path}, end{to.Tree, targets[i]}); err != nil {

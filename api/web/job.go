@@ -76,5 +76,5 @@ func (d *Dashboard) job(r *http.Request) (view, error) {
 }
 
 func noStage(s api.JobStatus, stage int) error {
-	return &api.UsageError{Problem: fmt.Sprintf("job %s has no stage %d; leave the stage out of the page's address", s.ID, stage)}
+	return api.Usagef("job %s has no stage %d; leave the stage out of the page's address", s.ID, stage)
 }

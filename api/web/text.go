@@ -97,7 +97,7 @@ func number(r *http.Request, name string) (int, error) {
 	}
 	n, err := strconv.ParseUint(text, 10, 31)
 	if err != nil {
-		return 0, &api.UsageError{Problem: fmt.Sprintf("%s is %.40q in the page's address; give a whole number from 0, or leave it out", name, text)}
+		return 0, api.Usagef("%s is %.40q in the page's address; give a whole number from 0, or leave it out", name, text)
 	}
 	return int(n), nil
 }

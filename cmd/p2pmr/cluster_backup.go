@@ -133,7 +133,7 @@ func backupPruneCommand() *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *keep < 1 {
-			return usagef("say with --keep how many backups to keep, at least 1")
+			return api.Usagef("say with --keep how many backups to keep, at least 1")
 		}
 		folder, err := api.OpenBackups(cmd.Context(), args[0], false)
 		if err != nil {

@@ -44,7 +44,7 @@ it restarts the nodes that are stopped, and adds more if --nodes is higher. Unle
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		for name, n := range map[string]int{"nodes": o.Nodes, "racks": o.Racks} {
 			if flags.Changed(name) && (n < 1 || n > maxLocalNodes) {
-				return usagef("--%s is %d; give a number from 1 to %d", name, n, maxLocalNodes)
+				return api.Usagef("--%s is %d; give a number from 1 to %d", name, n, maxLocalNodes)
 			}
 		}
 		s, err := settings.Load(flags, names...)
@@ -144,5 +144,5 @@ func localDir(cmd *cobra.Command) (string, error) {
 	if dir := strings.TrimSuffix(filepath.Clean(s.Cluster), "/"+api.TicketFile); localcluster.Exists(dir) {
 		return dir, nil
 	}
-	return "", usagef("%s names no folder that `p2pmr cluster up` has used; give --dir the folder of the local cluster", s.Source(settings.Cluster))
+	return "", api.Usagef("%s names no folder that `p2pmr cluster up` has used; give --dir the folder of the local cluster", s.Source(settings.Cluster))
 }

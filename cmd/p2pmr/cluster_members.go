@@ -32,7 +32,7 @@ of a block, or a majority. If it is interrupted, run it again, or keep the node 
 	cancel := cmd.Flags().Bool("cancel", false, "keep a node whose removal has not finished")
 	cmd.RunE = withClient(func(cmd *cobra.Command, c *api.Client, args []string) error {
 		if *cancel && *dead {
-			return usagef("--dead removes a node and --cancel keeps it; give only one of them")
+			return api.Usagef("--dead removes a node and --cancel keeps it; give only one of them")
 		} else if *cancel {
 			return c.CancelRemove(cmd.Context(), args[0])
 		}
@@ -104,7 +104,7 @@ or one that a recovery left behind.`,
 				return err
 			}
 			if !cmd.Flags().Changed(settings.Dir) || s.Cluster == "" {
-				return usagef("give --dir the node's data folder, and --cluster a current ticket of its cluster")
+				return api.Usagef("give --dir the node's data folder, and --cluster a current ticket of its cluster")
 			}
 			ticket, err := api.ReadTicket(s.Cluster)
 			if err != nil {

@@ -44,9 +44,9 @@ func withFiles(special advice, run func(ctx context.Context, files *api.Files, a
 	})
 	return func(cmd *cobra.Command, args []string) error {
 		if slices.ContainsFunc(args, fsys.IsObject) {
-			return usagef("%s takes no s3:// path; use cp, sync, ls, cat or rm, with a local path as file:PATH", cmd.Name())
+			return api.Usagef("%s takes no s3:// path; use cp, sync, ls, cat or rm, with a local path as file:PATH", cmd.Name())
 		} else if slices.ContainsFunc(args, fsys.IsTable) {
-			return usagef("%s takes no hbase:// path; use `p2pmr table`, or the jobs export and import", cmd.Name())
+			return api.Usagef("%s takes no hbase:// path; use `p2pmr table`, or the jobs export and import", cmd.Name())
 		}
 		return connected(cmd, args)
 	}

@@ -77,7 +77,7 @@ func fsTruncateCommand() *cobra.Command {
 		RunE: withFiles(readAdvice, func(ctx context.Context, files *api.Files, args []string) error {
 			var size units.Size
 			if err := size.Set(args[0]); err != nil {
-				return usagef("%v", err)
+				return api.Usagef("%v", err)
 			}
 			return eachMatch(ctx, files, args[1:], func(info api.FileInfo) error { return files.Truncate(ctx, info.Path, int64(size)) })
 		}),
@@ -133,7 +133,7 @@ func fsSetrepCommand() *cobra.Command {
 	cmd := altering("setrep N", "Change how many copies files have", "a number of replicas", func(text string) (api.Attributes, error) {
 		n, err := strconv.Atoi(text)
 		if err != nil || n < 1 {
-			return api.Attributes{}, usagef("%q is not a number of replicas; give 1 or more", text)
+			return api.Attributes{}, api.Usagef("%q is not a number of replicas; give 1 or more", text)
 		}
 		return api.Attributes{Replicas: n}, nil
 	})
@@ -153,7 +153,7 @@ func fsChownCommand() *cobra.Command {
 	return altering("chown [OWNER][:GROUP]", "Change owners, which are shown but not enforced", "an owner", func(text string) (api.Attributes, error) {
 		owner, group, _ := strings.Cut(text, ":")
 		if owner+group == "" {
-			return api.Attributes{}, usagef("%q names nobody; write OWNER, OWNER:GROUP or :GROUP", text)
+			return api.Attributes{}, api.Usagef("%q names nobody; write OWNER, OWNER:GROUP or :GROUP", text)
 		}
 		return api.Attributes{Owner: owner, Group: group}, nil
 	})

@@ -26,7 +26,7 @@ func fsPutCommand() *cobra.Command {
 	return storing(cmd, "the cluster's", "64MiB", func(ctx context.Context, files *api.Files, locals []string, target string, options api.WriteOptions) error {
 		piped := slices.Contains(locals, "-")
 		if piped && len(locals) > 1 {
-			return usagef("- stands for stdin, which cannot be one of several sources; put it by itself")
+			return api.Usagef("- stands for stdin, which cannot be one of several sources; put it by itself")
 		}
 		var stop func()
 		options.Progress, stop = showCopying(ctx, func(ctx context.Context) int64 { return localBytes(ctx, locals) })
@@ -83,7 +83,7 @@ func storing(cmd *cobra.Command, replicas, blockSize string,
 	})
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if options.Replicas == 0 && cmd.Flags().Changed("replicas") || options.BlockSize == 0 && cmd.Flags().Changed("block-size") {
-			return usagef("--replicas and --block-size cannot be 0; leave them out for the defaults")
+			return api.Usagef("--replicas and --block-size cannot be 0; leave them out for the defaults")
 		}
 		if cmd.Name() != "cp" || !slices.ContainsFunc(args, func(arg string) bool { return !api.InCluster(arg) }) {
 			return inCluster(cmd, args)
@@ -135,7 +135,7 @@ func fsGetCommand() *cobra.Command {
 		}
 		patterns, target := sourcesAndTarget(args)
 		if target == "-" {
-			return usagef("get writes only files; use `p2pmr fs cat` to write to stdout")
+			return api.Usagef("get writes only files; use `p2pmr fs cat` to write to stdout")
 		}
 		sources, err := files.Glob(ctx, patterns...)
 		if err != nil {
@@ -158,7 +158,7 @@ func fsGetMergeCommand() *cobra.Command {
 	cmd.RunE = withFiles(overwriteAdvice, func(ctx context.Context, files *api.Files, args []string) error {
 		patterns, target := sourcesAndTarget(args)
 		if target == "-" || target == "" {
-			return usagef("getmerge needs the name of a local file; use `p2pmr fs cat` to write to stdout")
+			return api.Usagef("getmerge needs the name of a local file; use `p2pmr fs cat` to write to stdout")
 		}
 		sources, err := files.Glob(ctx, patterns...)
 		if err != nil {

@@ -22,11 +22,11 @@ type search struct {
 
 func (s *search) check() error {
 	if s.kind != "" && s.kind != "f" && s.kind != "d" {
-		return usagef("--type cannot be %q; give f for files or d for folders", s.kind)
+		return api.Usagef("--type cannot be %q; give f for files or d for folders", s.kind)
 	}
 	for _, pattern := range []string{s.name, s.iname} {
 		if !doublestar.ValidatePattern(pattern) {
-			return usagef(`%q has an unclosed bracket or brace; close it, or put \ before it`, pattern)
+			return api.Usagef(`%q has an unclosed bracket or brace; close it, or put \ before it`, pattern)
 		}
 	}
 	return nil

@@ -79,7 +79,7 @@ func (p *portion) length(ctx context.Context, info api.FileInfo, ofLines func(co
 		return ofLines(ctx, info, int(p.lines))
 	}
 	if p.cmd.Flags().Changed("lines") {
-		return 0, usagef("-n and -c do not go together; give one of them")
+		return 0, api.Usagef("-n and -c do not go together; give one of them")
 	}
 	return min(int64(p.bytes), info.Size), nil
 }
@@ -102,7 +102,7 @@ func fsTailCommand() *cobra.Command {
 	cmd.RunE = withFiles(readAdvice, func(ctx context.Context, files *api.Files, args []string) error {
 		found, err := files.Glob(ctx, args...)
 		if *follow && len(found) > 1 {
-			return usagef("-f follows one file, but %d match; name one of them", len(found))
+			return api.Usagef("-f follows one file, but %d match; name one of them", len(found))
 		}
 		for i := 0; i < len(found) && err == nil; i++ {
 			var n int64

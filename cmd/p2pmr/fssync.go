@@ -38,9 +38,9 @@ func fsSyncCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
 		case t.Parallel < 1 || t.Parallel > maxParallel:
-			return usagef("--parallel %d is out of range; give 1 to %d", t.Parallel, maxParallel)
+			return api.Usagef("--parallel %d is out of range; give 1 to %d", t.Parallel, maxParallel)
 		case t.Stale < time.Millisecond:
-			return usagef("--stale %s is too short; give a time like 30m", t.Stale)
+			return api.Usagef("--stale %s is too short; give a time like 30m", t.Stale)
 		case *byContent:
 			t.Compare = mirror.ByContent
 		}

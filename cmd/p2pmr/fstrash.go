@@ -82,7 +82,7 @@ func fsRestoreCommand() *cobra.Command {
 		}
 		items = slices.CompactFunc(items, func(a, b api.TrashInfo) bool { return a.Path == b.Path }) // keeps the newest
 		if *to != "" && len(items) > 1 {
-			return usagef("--to takes one path, but %d match; restore them one at a time", len(items))
+			return api.Usagef("--to takes one path, but %d match; restore them one at a time", len(items))
 		}
 		for _, item := range items {
 			if err := files.Restore(ctx, item, cmp.Or(*to, item.Path)); err != nil {
@@ -103,7 +103,7 @@ func fsExpungeCommand() *cobra.Command {
 	all := cmd.Flags().Bool("all", false, "empty the trash, which all users of the cluster share")
 	cmd.RunE = withFiles(trashAdvice, func(ctx context.Context, files *api.Files, args []string) error {
 		if *all == (len(args) > 0) {
-			return usagef("name the paths to delete for good, or else give --all to empty everyone's trash")
+			return api.Usagef("name the paths to delete for good, or else give --all to empty everyone's trash")
 		}
 		items, err := files.Trash(ctx, args...)
 		if err != nil {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/p2pmr/p2pmr/api"
 )
 
 // meantBy returns the command lines, in backticks, that a word which is no command of the group is
@@ -33,12 +35,12 @@ func meantBy(group *cobra.Command, word string) string {
 // noSuchCommand is the error for a word that is no command of the group.
 func noSuchCommand(group *cobra.Command, word string) error {
 	if meant := meantBy(group, word); meant != "" {
-		return usagef("there is no command %q; did you mean %s?", word, meant)
+		return api.Usagef("there is no command %q; did you mean %s?", word, meant)
 	}
 	if near := group.SuggestionsFor(word); len(near) > 0 {
-		return usagef("there is no command %q; did you mean `%s %s`?", word, group.CommandPath(), near[0])
+		return api.Usagef("there is no command %q; did you mean `%s %s`?", word, group.CommandPath(), near[0])
 	}
-	return usagef("there is no command %q; see `%s --help`", word, group.CommandPath())
+	return api.Usagef("there is no command %q; see `%s --help`", word, group.CommandPath())
 }
 
 // explainFlag rewords the error for an unknown flag if the mistake is a different one: a wrong

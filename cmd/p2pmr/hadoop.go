@@ -57,7 +57,7 @@ func addHadoopCommands(root *cobra.Command) {
 
 func installHadoop(args []string, executable string) error {
 	if len(args) != 1 || args[0] == "" || args[0][0] == '-' {
-		return usagef("name the one folder that is to stand for Hadoop's home, as in `p2pmr hadoop install ~/hadoop`")
+		return api.Usagef("name the one folder that is to stand for Hadoop's home, as in `p2pmr hadoop install ~/hadoop`")
 	}
 	dir, err := filepath.Abs(args[0])
 	if err == nil {

@@ -49,7 +49,7 @@ func addJobFlags(cmd *cobra.Command) *jobFlags {
 func (j *jobFlags) resolve(cmd *cobra.Command, args []string) (api.Job, error) {
 	job := j.job
 	if j.json && !j.dryRun {
-		return job, usagef("--json is for --dry-run; for a cluster's job, see `p2pmr job status ID --json`")
+		return job, api.Usagef("--json is for --dry-run; for a cluster's job, see `p2pmr job status ID --json`")
 	}
 	if len(args) > 0 {
 		job.Program, job.Args = args[0], args[1:]
@@ -58,7 +58,7 @@ func (j *jobFlags) resolve(cmd *cobra.Command, args []string) (api.Job, error) {
 	// To the library, zero means the default.
 	for _, name := range []string{"split-size", "cpus", "memory", "attempts", "replicas"} {
 		if f := cmd.Flags().Lookup(name); f != nil && f.Changed && f.Value.String() == "0" {
-			return job, usagef("--%s is 0; give a number above that", name)
+			return job, api.Usagef("--%s is 0; give a number above that", name)
 		}
 	}
 	if err := j.resolveLimits(&job); err != nil {
@@ -69,7 +69,7 @@ func (j *jobFlags) resolve(cmd *cobra.Command, args []string) (api.Job, error) {
 	for _, param := range j.params {
 		key, value, ok := strings.Cut(param, "=")
 		if !ok || key == "" {
-			return job, usagef("-D %s is not a parameter; write it as KEY=VALUE", param)
+			return job, api.Usagef("-D %s is not a parameter; write it as KEY=VALUE", param)
 		}
 		job.Params[key] = value
 	}
@@ -108,7 +108,7 @@ func (j *jobFlags) addLimitFlags(f *pflag.FlagSet) {
 
 func (j *jobFlags) resolveLimits(job *api.Job) error {
 	if job.Timeout < 0 {
-		return usagef("--timeout %s is negative; give a time such as 30m, or 0 for none", job.Timeout)
+		return api.Usagef("--timeout %s is negative; give a time such as 30m, or 0 for none", job.Timeout)
 	} else if job.Timeout == 0 {
 		job.Timeout = api.NoTimeout
 	}

@@ -22,7 +22,7 @@ func jobListCommand() *cobra.Command {
 	cmd.RunE = withClient(func(cmd *cobra.Command, c *api.Client, _ []string) error {
 		var filter api.JobFilter
 		if *last < 1 || *last > math.MaxInt32 {
-			return usagef("--last %d is out of range; give a number above 0, or --all", *last)
+			return api.Usagef("--last %d is out of range; give a number above 0, or --all", *last)
 		} else if !*all {
 			filter.Newest = *last + 1 // to tell whether there are more
 		}

@@ -128,7 +128,7 @@ func (f *lockFlags) acquire(ctx context.Context, c *api.Client, name string) (*r
 		}
 		switch {
 		case errors.Is(err, recipes.ErrBadPath):
-			return nil, nil, usagef("%q cannot name a lock; use words with single slashes between them, and no . or .. part", name)
+			return nil, nil, api.Usagef("%q cannot name a lock; use words with single slashes between them, and no . or .. part", name)
 		case errors.Is(err, recipes.ErrHeld) && holder.Token != 0:
 			return nil, nil, failWith(exitLockBusy, "gave up on the lock %s, which %.200q holds", name, holder.Label)
 		case errors.Is(err, recipes.ErrHeld):

@@ -63,10 +63,6 @@ func group(name, summary string, commands ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
-func usagef(format string, args ...any) error {
-	return &api.UsageError{Problem: fmt.Sprintf(format, args...)}
-}
-
 // execute runs a command line, prints its error and returns its exit status.
 func execute(root *cobra.Command) int {
 	ctx, cancel := context.WithCancelCause(context.Background())
@@ -97,7 +93,7 @@ func execute(root *cobra.Command) int {
 		return int(status)
 	}
 	if !started {
-		err = usagef("%v; see `%s --help`", err, cmd.CommandPath())
+		err = api.Usagef("%v; see `%s --help`", err, cmd.CommandPath())
 	}
 	fmt.Fprintln(os.Stderr, "p2pmr:", tame(abridge(hideTickets(err.Error()))))
 	if _, usage := errors.AsType[*api.UsageError](err); usage {

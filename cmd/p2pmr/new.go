@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/p2pmr/p2pmr"
+	"github.com/p2pmr/p2pmr/api"
 	"github.com/p2pmr/p2pmr/blocks/fsys"
 )
 
@@ -45,7 +46,7 @@ func newCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			starter, ok := starters[args[0]]
 			if !ok {
-				return usagef("there is no starter in %q; choose go, python or functions", args[0])
+				return api.Usagef("there is no starter in %q; choose go, python or functions", args[0])
 			}
 			files := map[string][]byte{}
 			err := gather(files, p2pmr.Starters, starter.source, path.Base)

@@ -38,7 +38,7 @@ is the same member on the same port, and --init and --join change nothing.`,
 	settings.AddFlags(cmd.Flags(), names...)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if cmd.Flags().Changed(settings.Cluster) {
-			return usagef("a node takes the cluster's ticket as --join, not as --cluster")
+			return api.Usagef("a node takes the cluster's ticket as --join, not as --cluster")
 		}
 		s, err := settings.Load(cmd.Flags(), names...)
 		if err != nil {
@@ -78,11 +78,11 @@ func chooseTaskUser(c *node.Config, s *settings.Settings) (err error) {
 		return nil
 	}
 	if c.TaskUser, err = worker.NewUser(s.TaskUser, c.Executable); err != nil {
-		return usagef("%s is %q, but %v", s.Source(settings.TaskUser), s.TaskUser, err)
+		return api.Usagef("%s is %q, but %v", s.Source(settings.TaskUser), s.TaskUser, err)
 	}
 	if hideTickets(s.Join) != s.Join {
 		if s.Source(settings.Join) == "--"+settings.Join {
-			return usagef("tasks can list the node's arguments, and so would see the ticket; give --join a ticket file")
+			return api.Usagef("tasks can list the node's arguments, and so would see the ticket; give --join a ticket file")
 		}
 	} else if info, err := os.Stat(s.Join); err == nil {
 		path, err := filepath.Abs(s.Join)
@@ -102,7 +102,7 @@ func chooseCluster(c *node.Config, s *settings.Settings) error {
 	case err != nil:
 		return err
 	case s.Init && s.Join != "":
-		return usagef("%s founds a cluster and %s joins one; give only one of them", s.Source(settings.Init), s.Source(settings.Join))
+		return api.Usagef("%s founds a cluster and %s joins one; give only one of them", s.Source(settings.Init), s.Source(settings.Join))
 	case s.Join != "":
 		// A member must start even if the file that it once joined with is gone.
 		if ticket, err := api.ReadTicket(s.Join); err == nil {
@@ -114,7 +114,7 @@ func chooseCluster(c *node.Config, s *settings.Settings) error {
 	case s.Init, s.Source(settings.Init) == "" && onTerminal():
 		c.Found = true
 	default:
-		return usagef("%s holds no node yet; give --init to found a cluster or --join TICKET to join one, or else check that its disk is mounted", c.Dir)
+		return api.Usagef("%s holds no node yet; give --init to found a cluster or --join TICKET to join one, or else check that its disk is mounted", c.Dir)
 	}
 	return nil
 }
@@ -126,7 +126,7 @@ func dataDir(s *settings.Settings) (string, error) {
 	if dir := cmp.Or(s.Dir, home.Data()); dir != "" {
 		return dir, nil
 	}
-	return "", usagef("there is no default data folder, since HOME is not set; give --dir")
+	return "", api.Usagef("there is no default data folder, since HOME is not set; give --dir")
 }
 
 func clusterSettings(s *settings.Settings) dht.Settings {
@@ -136,7 +136,7 @@ func clusterSettings(s *settings.Settings) dht.Settings {
 // checkOpenPorts refuses, before anything starts, to offer strangers a protocol that has no login.
 func checkOpenPorts(s *settings.Settings) error {
 	if err := cmp.Or(gateway.CheckOpen("ZooKeeper", s.ZooKeeper, s.Allow), gateway.CheckOpen("HBase", s.HBase, s.Allow)); err != nil {
-		return usagef("%v", err)
+		return api.Usagef("%v", err)
 	}
 	return nil
 }

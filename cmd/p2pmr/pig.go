@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/p2pmr/p2pmr/api"
 	"github.com/p2pmr/p2pmr/api/query/pig"
 	"github.com/p2pmr/p2pmr/api/query/site"
 	"github.com/p2pmr/p2pmr/api/query/source"
@@ -66,16 +67,16 @@ func (p *pigFlags) script(cmd *cobra.Command, args []string) (*source.Text, erro
 		p.local = true
 	case "", "mapreduce", "mr", "tez", "spark":
 	default:
-		return nil, usagef("there is no mode %q; give -x local or -x mapreduce", p.mode)
+		return nil, api.Usagef("there is no mode %q; give -x local or -x mapreduce", p.mode)
 	}
 	if cmd.Flags().Changed("file") {
 		args = append(args, p.file)
 	}
 	switch given := cmd.Flags().Changed("execute"); {
 	case len(args) > 1:
-		return nil, usagef("both %s and %s are given; choose one", args[0], args[1])
+		return nil, api.Usagef("both %s and %s are given; choose one", args[0], args[1])
 	case given && len(args) > 0:
-		return nil, usagef("both -e and the file %s are given; choose one", args[0])
+		return nil, api.Usagef("both -e and the file %s are given; choose one", args[0])
 	case given:
 		return &source.Text{Content: p.text}, nil
 	case len(args) > 0:

@@ -46,9 +46,9 @@ func addQueryFlags(cmd *cobra.Command) *queryFlags {
 // at calls use with the site that the flags name.
 func (q *queryFlags) at(cmd *cobra.Command, use func(site.Site) error) error {
 	if q.local && cmd.Flags().Changed(settings.Cluster) {
-		return usagef("--local runs with no cluster; drop it or --cluster")
+		return api.Usagef("--local runs with no cluster; drop it or --cluster")
 	} else if q.settings.Memory < api.MinMemory {
-		return usagef("--memory %s is too little; give a task at least %s", units.Size(q.settings.Memory), units.Size(api.MinMemory))
+		return api.Usagef("--memory %s is too little; give a task at least %s", units.Size(q.settings.Memory), units.Size(api.MinMemory))
 	}
 	scratch, err := scratchDir(cmd)
 	if err != nil {

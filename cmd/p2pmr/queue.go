@@ -53,10 +53,10 @@ func queueSetCommand() *cobra.Command {
 	cmd.RunE = withClient(func(cmd *cobra.Command, c *api.Client, args []string) error {
 		percent, err := strconv.Atoi(strings.TrimSuffix(*limit, "%"))
 		if err != nil || !strings.HasSuffix(*limit, "%") {
-			return usagef("--limit %s is not a percentage; write it like 50%%", *limit)
+			return api.Usagef("--limit %s is not a percentage; write it like 50%%", *limit)
 		}
 		if *order != "fair" && *order != "fifo" {
-			return usagef("there is no --order %s; choose fair or fifo", *order)
+			return api.Usagef("there is no --order %s; choose fair or fifo", *order)
 		}
 		q, err := c.SetQueue(cmd.Context(), args[0], func(q *api.Queue) {
 			setIf(f.Changed("weight"), &q.Weight, *weight)

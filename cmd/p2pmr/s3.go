@@ -32,7 +32,7 @@ func configureS3(cmd *cobra.Command) error {
 			return s3.Config{}, err
 		}
 		if _, err := s3.ParseEndpoint(s.S3.Endpoint); err != nil && s.S3.Endpoint != "" {
-			return s3.Config{}, usagef("%s %v", s.Source(settings.S3Endpoint), err) // not quoted: it may hold a secret
+			return s3.Config{}, api.Usagef("%s %v", s.Source(settings.S3Endpoint), err) // not quoted: it may hold a secret
 		}
 		return s.S3, nil
 	}
@@ -52,7 +52,7 @@ func orObjects(cmd *cobra.Command, run func(ctx context.Context, objects api.Obj
 		}
 		for _, arg := range args {
 			if _, err := s3.Clean(arg); err != nil {
-				return usagef("%v", err)
+				return api.Usagef("%v", err)
 			}
 		}
 		objects, err := api.OpenObjects()

@@ -54,7 +54,7 @@ func sqlCommand() *cobra.Command {
 	f.BoolVar(&s.printer.json, "json", false, "print each row as a line of JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if len(s.texts) > 0 && s.file != "" {
-			return usagef("both -e and -f are given; choose one")
+			return api.Usagef("both -e and -f are given; choose one")
 		}
 		return s.at(cmd, func(where site.Site) (err error) {
 			session := hive.NewSession(where, hive.Options{
@@ -87,9 +87,9 @@ func (s *sqlFlags) configure(ctx context.Context, session *hive.Session) error {
 		for _, pair := range flag.values {
 			name, value, ok := strings.Cut(pair, "=")
 			if !ok {
-				return usagef("--%s %s has no value; write it as NAME=VALUE", flag.name, pair)
+				return api.Usagef("--%s %s has no value; write it as NAME=VALUE", flag.name, pair)
 			} else if err := session.Set(flag.prefix+name, value); err != nil {
-				return usagef("%v", err)
+				return api.Usagef("%v", err)
 			}
 		}
 	}

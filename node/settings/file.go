@@ -13,6 +13,7 @@ import (
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/p2pmr/p2pmr/api"
 	"github.com/p2pmr/p2pmr/api/home"
 	"github.com/p2pmr/p2pmr/dht/peer"
 )
@@ -50,10 +51,10 @@ func readFile(path string) (*file, error) {
 		return f, nil
 	}
 	if err != nil {
-		return nil, usagef("cannot read the config file %s: %v; name another with --config", f.path, errors.Unwrap(err))
+		return nil, api.Usagef("cannot read the config file %s: %v; name another with --config", f.path, errors.Unwrap(err))
 	}
 	if len(text) > maxFile {
-		return nil, usagef("the config file %s is longer than 1 MiB; name another with --config", f.path)
+		return nil, api.Usagef("the config file %s is longer than 1 MiB; name another with --config", f.path)
 	}
 	// The decoder knows byte order marks, UTF-16 and CRLF.
 	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
@@ -61,7 +62,7 @@ func readFile(path string) (*file, error) {
 		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
 			return f, nil
 		} else if err != nil {
-			return nil, usagef("the config file %s is not YAML (%s); write each setting as `key: value`, with quotes round a value that starts with a bracket",
+			return nil, api.Usagef("the config file %s is not YAML (%s); write each setting as `key: value`, with quotes round a value that starts with a bracket",
 				f.path, strings.TrimPrefix(err.Error(), "yaml: "))
 		}
 		if err := f.addAll(document.Content[0]); err != nil {
@@ -72,7 +73,7 @@ func readFile(path string) (*file, error) {
 
 func (f *file) addAll(document *yaml.Node) error {
 	if document.Kind != yaml.MappingNode && !isNull(document) {
-		return usagef("%s is not a setting; write it as `key: value`, with a space after the colon", f.line(document))
+		return api.Usagef("%s is not a setting; write it as `key: value`, with a space after the colon", f.line(document))
 	}
 	for pair := range slices.Chunk(document.Content, 2) {
 		if err := f.add(pair[0], pair[1]); err != nil {
@@ -89,12 +90,12 @@ func (f *file) add(name, value *yaml.Node) error {
 	source := fmt.Sprintf("%s on %s", name.Value, f.line(name))
 	switch k, known := lookup(name.Value); {
 	case !known:
-		return usagef("%s has the unknown setting %q; the nearest known one is %q", f.line(name), name.Value, nearest(name.Value))
+		return api.Usagef("%s has the unknown setting %q; the nearest known one is %q", f.line(name), name.Value, nearest(name.Value))
 	case f.sources[k.name] != "":
-		return usagef("%s is set for the second time; remove one of the two", source)
+		return api.Usagef("%s is set for the second time; remove one of the two", source)
 	case isNull(value):
 	case value.Kind != yaml.ScalarNode:
-		return usagef("%s is a list or a section; give it one value", source)
+		return api.Usagef("%s is a list or a section; give it one value", source)
 	case k.path && !peer.IsTicket(value.Value):
 		f.values[k.name], f.sources[k.name] = f.resolve(value.Value), source
 	default:

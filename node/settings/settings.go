@@ -3,7 +3,6 @@
 package settings
 
 import (
-	"fmt"
 	"log/slog"
 	"net/netip"
 	"os"
@@ -69,7 +68,7 @@ func Load(flags *pflag.FlagSet, names ...string) (*Settings, error) {
 		if flag := flags.Lookup(name); flag != nil {
 			// An empty path is most likely an unset shell variable, and the default would be the wrong place.
 			if k, _ := lookup(name); flag.Changed && flag.Value.String() == "" && (k.path || name == Config || name == TaskUser) {
-				return nil, usagef("--%s is empty; give it a value or leave it out", name)
+				return nil, api.Usagef("--%s is empty; give it a value or leave it out", name)
 			}
 			if err := v.BindPFlag(name, flag); err != nil {
 				return nil, err
@@ -99,7 +98,7 @@ func Load(flags *pflag.FlagSet, names ...string) (*Settings, error) {
 		// A switch that was not given is neither on nor off.
 		if text := v.GetString(name); text != "" && s.sources[name] != "" || k.preset != "" {
 			if err := k.set(s, text); err != nil {
-				return nil, usagef("%s is %q, which %v", s.sources[name], text, err)
+				return nil, api.Usagef("%s is %q, which %v", s.sources[name], text, err)
 			}
 		}
 	}
@@ -115,8 +114,4 @@ func lookup(name string) (key, bool) {
 
 func variable(name string) string {
 	return "P2PMR_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-}
-
-func usagef(format string, args ...any) error {
-	return &api.UsageError{Problem: fmt.Sprintf(format, args...)}
 }

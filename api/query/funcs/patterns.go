@@ -105,30 +105,6 @@ func stringToMap(r *row) {
 	r.Set(entries)
 }
 
-func ratio(d types.Dec) *big.Rat {
-	return new(big.Rat).SetFrac(d.Digits.Big(), types.Pow10(d.Scale).Big())
-}
-
-// JavaArg returns a value as an argument of java.Sprintf.
-func JavaArg(value types.Value, t *types.Type) any {
-	arg := java.Arg{Value: value, Text: string(types.AppendText(nil, value, t))}
-	switch x := value.(type) {
-	case int64:
-		if t.Kind.Integer() && t.Kind != types.BigInt {
-			arg.Value = int32(x)
-		}
-	case float32:
-		arg.Value = float64(x)
-	case types.Dec:
-		arg.Value = ratio(x)
-	case types.Day:
-		arg.Value = types.TimeOf(types.JoinDay(int64(x), 0))
-	case types.Instant:
-		arg.Value = types.TimeOf(types.Int128(x))
-	}
-	return arg
-}
-
 func printf(r *row) {
 	if r.Null(0) {
 		r.SetNull()
@@ -136,7 +112,8 @@ func printf(r *row) {
 	}
 	args := make([]any, len(r.Args)-1)
 	for i := range args {
-		args[i] = JavaArg(r.Value(i+1), r.Args[i+1].Type)
+		value, t := r.Value(i+1), r.Args[i+1].Type
+		args[i] = java.ArgOf(value, t, string(types.AppendText(nil, value, t)))
 	}
 	if s, err := java.Sprintf(r.Str(0), args...); r.Check(err) {
 		r.SetBytes(append(r.Buf, s...))
@@ -157,7 +134,7 @@ func formatNumber(r *row) {
 	case int64:
 		r.SetBytes(p.Append(r.Buf, big.NewRat(x, 1)))
 	case types.Dec:
-		r.SetBytes(p.Append(r.Buf, ratio(x)))
+		r.SetBytes(p.Append(r.Buf, java.Ratio(x)))
 	default:
 		r.SetBytes(p.AppendFloat(r.Buf, r.Float(0)))
 	}

@@ -46,7 +46,7 @@ func homeOf(tx *ddl.Txn, name syntax.TableName, temporary bool) (string, error) 
 	}
 	db, err := tx.FindDatabase(name.Database)
 	if err != nil {
-		return "", ddl.At(name.Pos, err)
+		return "", name.Wrap(err)
 	}
 	return db.Name, nil
 }

@@ -92,7 +92,7 @@ func (r *run) planInsert(tx *ddl.Txn, s *syntax.Insert) (targets []*target, err 
 			shapes[b], err = shapeOf(tx, to.table, b)
 		}
 		if err != nil {
-			return nil, ddl.At(b.Pos, err)
+			return nil, b.Wrap(err)
 		}
 		targets = append(targets, to)
 	}
@@ -118,7 +118,7 @@ func (r *run) planInsert(tx *ddl.Txn, s *syntax.Insert) (targets []*target, err 
 			err = errors.New("this overwrites what another INSERT of the statement writes; join the two by UNION ALL")
 		}
 		if err != nil {
-			return nil, ddl.At(s.Branches[i].Pos, err)
+			return nil, s.Branches[i].Wrap(err)
 		}
 	}
 	return targets, nil

@@ -65,7 +65,7 @@ func (r *run) attempt(statement syntax.Statement) error {
 	case *syntax.Repair:
 		return r.repair(s)
 	case *syntax.Use:
-		return ddl.At(s.Database.Pos, r.Use(r.ctx, s.Database.Text))
+		return s.Database.Wrap(r.Use(r.ctx, s.Database.Text))
 	case *syntax.Show, *syntax.Describe:
 		return r.inspect(s)
 	case *syntax.Set:

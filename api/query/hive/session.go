@@ -115,7 +115,7 @@ func (s *Session) ExecuteScript(ctx context.Context, text *source.Text, results 
 		if err := r.execute(statement); errors.Is(err, ErrQuit) || err != nil && ctx.Err() != nil {
 			return err
 		} else if err != nil {
-			return ddl.At(statement.Place(), err)
+			return statement.Place().Wrap(err)
 		}
 		if results.Done != nil {
 			if err := results.Done(r.report); err != nil {

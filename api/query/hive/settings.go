@@ -38,7 +38,7 @@ var defaults = sync.OnceValue(func() map[string]string {
 func fixed() map[string]string {
 	return map[string]string{
 		"hive.create.as.acid": "false", "hive.create.as.insert.only": "false", "hive.create.as.external.legacy": "false",
-		"hive.default.fileformat.managed": "none", "hive.exec.default.partition.name": "__HIVE_DEFAULT_PARTITION__",
+		"hive.default.fileformat.managed": "none", "hive.exec.default.partition.name": storage.DefaultPartition,
 		"hive.lazysimple.extended_boolean_literal": "false", "hive.compat": "0.12",
 		"hive.test.mode": "false", "hive.datetime.formatter": "DATETIME", "textinputformat.record.delimiter": "\n",
 		"hive.exec.script.allow.partial.consumption": "false", "hive.error.on.empty.partition": "false",

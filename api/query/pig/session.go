@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -162,13 +161,7 @@ func readScript(name string) (*source.Text, error) {
 		return nil, err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, source.MaxBytes+1))
-	if err != nil {
-		return nil, err
-	} else if len(content) > source.MaxBytes {
-		return nil, fmt.Errorf("%s is longer than %d bytes; divide it", name, source.MaxBytes)
-	}
-	return source.Decode(name, content)
+	return source.Read(name, file, source.MaxBytes)
 }
 
 func (s *Session) shell(ctx context.Context, command string, stdout io.Writer) error {
@@ -182,18 +175,10 @@ func (s *Session) script(ctx context.Context, text *source.Text) error {
 	statements, err := syntax.Parse(text)
 	for i := 0; i < len(statements) && err == nil; i++ {
 		if err = ctx.Err(); err == nil {
-			err = placed(statements[i].Place(), s.statement(ctx, statements[i]))
+			err = statements[i].Place().Wrap(s.statement(ctx, statements[i]))
 		}
 	}
 	return err
-}
-
-// placed gives an error a place, unless it has one.
-func placed(at source.Pos, err error) error {
-	if _, has := errors.AsType[*source.Error](err); has || err == nil || errors.Is(err, ErrQuit) {
-		return err
-	}
-	return &source.Error{Pos: at, Err: err}
 }
 
 func (s *Session) statement(ctx context.Context, statement syntax.Statement) error {

@@ -58,7 +58,7 @@ func (s *Session) store(ctx context.Context, st *syntax.Store) error {
 	}
 	out := translate.Output{Relation: r, Store: st}
 	if out.Path, err = s.resolve(st.Path.Text); err != nil && !fsys.IsTable(st.Path.Text) {
-		return placed(st.Path.Pos, err)
+		return st.Path.Wrap(err)
 	}
 	p, err := s.scope.Build(ctx, []translate.Output{out})
 	if err != nil {
@@ -70,7 +70,7 @@ func (s *Session) store(ctx context.Context, st *syntax.Store) error {
 		return st.Path.Errorf("an earlier STORE also writes to %s", st.Path.Text)
 	} else if p.Targets[0].Overwrite {
 		if err := s.removable(out.Path); err != nil {
-			return placed(st.Path.Pos, err)
+			return st.Path.Wrap(err)
 		}
 	} else if _, err := s.site.Files().Stat(ctx, out.Path); err == nil && !s.checking {
 		return st.Path.Errorf("%s exists; remove it first with rmf, or STORE elsewhere", st.Path.Text)
@@ -89,7 +89,7 @@ func (s *Session) prepare(ctx context.Context, p *translate.Plan) (engine.Statem
 		if _, err := fsys.Glob(ctx, s.site.Files(), input.Text); errors.Is(err, fs.ErrNotExist) {
 			return statement, input.Errorf("the input %s does not exist", input.Text)
 		} else if err != nil {
-			return statement, placed(input.Pos, err)
+			return statement, input.Wrap(err)
 		}
 	}
 	for _, cached := range slices.Compact(slices.Sorted(slices.Values(p.Cache))) {
@@ -120,7 +120,7 @@ func (s *Session) flush(ctx context.Context) (err error) {
 	if s.pending = nil; len(outputs) == 0 || s.checking {
 		return nil
 	}
-	defer func() { err = placed(outputs[0].Store.Pos, err) }()
+	defer func() { err = outputs[0].Store.Wrap(err) }()
 	p, err := s.scope.Build(ctx, outputs)
 	if err != nil {
 		return err

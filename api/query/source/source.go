@@ -2,6 +2,7 @@
 package source
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -34,6 +35,14 @@ type Error struct {
 
 // Errorf returns an error at p.
 func (p Pos) Errorf(format string, args ...any) error { return &Error{p, fmt.Errorf(format, args...)} }
+
+// Wrap places an error, which may be nil, at p. One that has a place keeps it.
+func (p Pos) Wrap(err error) error {
+	if _, placed := errors.AsType[*Error](err); placed || err == nil || p.Text == nil {
+		return err
+	}
+	return &Error{p, err}
+}
 
 func (e *Error) Unwrap() error { return e.Err }
 

@@ -44,7 +44,8 @@ func (p datePart) numeric() bool {
 	return strings.IndexByte("yuYdDeFQqwWHkKhmsSn", p.letter) >= 0 || (p.letter == 'M' || p.letter == 'L') && p.count < 3
 }
 
-func cutFold(text, prefix string) (string, bool) {
+// CutFold is strings.CutPrefix in any letter case.
+func CutFold(text, prefix string) (string, bool) {
 	if len(text) >= len(prefix) && strings.EqualFold(text[:len(prefix)], prefix) {
 		return text[len(prefix):], true
 	}
@@ -54,8 +55,8 @@ func cutFold(text, prefix string) (string, bool) {
 // cutName reads one of count names, whole or by three letters.
 func cutName(text string, count int, name func(int) string) (rest string, index int, ok bool) {
 	for i := range count {
-		if rest, ok = cutFold(text, name(i)); !ok {
-			rest, ok = cutFold(text, name(i)[:3])
+		if rest, ok = CutFold(text, name(i)); !ok {
+			rest, ok = CutFold(text, name(i)[:3])
 		}
 		if ok {
 			return rest, i, true
@@ -70,19 +71,19 @@ func (f *dateFields) read(p datePart, text string, tight bool) (rest string, ok 
 	}
 	switch p.letter {
 	case 0:
-		return cutFold(text, p.text)
+		return CutFold(text, p.text)
 	case 'G':
-		return cutFold(text, "AD")
+		return CutFold(text, "AD")
 	case 'M', 'L':
 		rest, f.month, ok = cutName(text, 12, func(i int) string { return time.Month(i + 1).String() })
 		f.month++
 	case 'E':
 		rest, _, ok = cutName(text, 7, func(i int) string { return time.Weekday(i).String() })
 	case 'a':
-		if rest, f.afternoon = cutFold(text, "PM"); f.afternoon {
+		if rest, f.afternoon = CutFold(text, "PM"); f.afternoon {
 			return rest, true
 		}
-		return cutFold(text, "AM")
+		return CutFold(text, "AM")
 	default:
 		end := strings.IndexAny(text+" ", " ]),")
 		f.zone, ok = Zone(text[:end])

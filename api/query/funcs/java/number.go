@@ -6,6 +6,8 @@ import (
 	"math/big"
 	"strconv"
 	"strings"
+
+	"github.com/p2pmr/p2pmr/api/query/types"
 )
 
 // NumberPattern is a pattern of DecimalFormat. It rounds half to even.
@@ -81,6 +83,11 @@ func (p *NumberPattern) AppendFloat(dst []byte, f float64) []byte {
 func shortest(f float64) *big.Rat {
 	r, _ := new(big.Rat).SetString(strconv.FormatFloat(f, 'e', -1, 64)) // a finite number always parses
 	return r
+}
+
+// Ratio returns a decimal as a fraction.
+func Ratio(d types.Dec) *big.Rat {
+	return new(big.Rat).SetFrac(d.Digits.Big(), types.Pow10(d.Scale).Big())
 }
 
 func power(n int) *big.Rat {

@@ -8,12 +8,33 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/p2pmr/p2pmr/api/query/types"
 )
 
 // Arg is an argument of Sprintf whose text for %s is given. Value is as any other argument.
 type Arg struct {
 	Value any
 	Text  string
+}
+
+// ArgOf returns a value of the engine's as an argument.
+func ArgOf(value types.Value, t *types.Type, text string) Arg {
+	switch x := value.(type) {
+	case int64:
+		if t.Kind.Integer() && t.Kind != types.BigInt {
+			value = int32(x)
+		}
+	case float32:
+		value = float64(x)
+	case types.Dec:
+		value = Ratio(x)
+	case types.Day:
+		value = types.TimeOf(types.JoinDay(int64(x), 0))
+	case types.Instant:
+		value = types.TimeOf(types.Int128(x))
+	}
+	return Arg{value, text}
 }
 
 const maxWidth = 1 << 16

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/p2pmr/p2pmr/api/query/funcs/java"
 )
 
 // field returns the part of a time that an element gives, or "".
@@ -109,11 +111,11 @@ func (p *Pattern) readWord(e element, text string) (n int, rest string, ok bool)
 		rest = strings.TrimLeft(text, separators)
 		return 0, rest, rest != text
 	case f == "":
-		rest, ok = cutFold(text, e.written)
+		rest, ok = java.CutFold(text, e.written)
 		return 0, rest, ok
 	case f == "am":
 		for i, word := range []string{"am", "pm", "a.m.", "p.m."} {
-			if rest, ok = cutFold(text, word); ok {
+			if rest, ok = java.CutFold(text, word); ok {
 				return i % 2, rest, !p.exact || len(word) == len(e.name)
 			}
 		}
@@ -130,7 +132,7 @@ func (p *Pattern) readWord(e element, text string) (n int, rest string, ok bool)
 		if e.name == "mon" || e.name == "dy" {
 			word = word[:3]
 		}
-		if rest, ok = cutFold(text, word); ok {
+		if rest, ok = java.CutFold(text, word); ok {
 			return i + 1, rest, true
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/p2pmr/p2pmr/api/query/funcs/java"
 )
 
 const (
@@ -39,10 +41,10 @@ func Compile(pattern string) (*Pattern, error) {
 	p, unpadded := &Pattern{}, false
 	for rest := pattern; rest != ""; {
 		e := element{unpadded: unpadded}
-		if after, ok := cutFold(rest, "fx"); ok {
+		if after, ok := java.CutFold(rest, "fx"); ok {
 			rest, p.exact = after, true
 			continue
-		} else if rest, unpadded = cutFold(rest, "fm"); unpadded {
+		} else if rest, unpadded = java.CutFold(rest, "fm"); unpadded {
 			continue
 		}
 		if after := strings.TrimLeft(rest, separators); after != rest {
@@ -55,7 +57,7 @@ func Compile(pattern string) (*Pattern, error) {
 			e.name = "text"
 		}
 		for name := range strings.FieldsSeq(elements) {
-			if after, ok := cutFold(rest, name); ok && e.name == "" {
+			if after, ok := java.CutFold(rest, name); ok && e.name == "" {
 				e.name, e.written, rest = name, rest[:len(name)], after
 			}
 		}
@@ -65,14 +67,6 @@ func Compile(pattern string) (*Pattern, error) {
 		p.elements = append(p.elements, e)
 	}
 	return p, nil
-}
-
-// cutFold is strings.CutPrefix in any letter case.
-func cutFold(text, prefix string) (string, bool) {
-	if len(text) >= len(prefix) && strings.EqualFold(text[:len(prefix)], prefix) {
-		return text[len(prefix):], true
-	}
-	return text, false
 }
 
 // number returns what a numeric element shows of a time, and its width. For other elements the width is 0.

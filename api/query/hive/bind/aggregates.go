@@ -12,7 +12,7 @@ import (
 // insideAggregate checks that an aggregate may stand here, and returns the rules of its arguments.
 func (k *block) insideAggregate(e *syntax.Expr, r rules) rules {
 	if !r.aggregates {
-		fail(e.At, "%s cannot have the aggregate %s", r.clause, e.Text)
+		e.Failf("%s cannot have the aggregate %s", r.clause, e.Text)
 	}
 	return rules{clause: "the argument of an aggregate"}
 }
@@ -26,7 +26,7 @@ func (k *block) aggregateCall(e *syntax.Expr, c syntax.Clauses, args []*expr.Exp
 		args[0] = k.call(e.At, "if", k.condition(c.Filter, r), args[0], null())
 	}
 	if c.Distinct && len(args) == 0 {
-		fail(e.At, "DISTINCT needs an argument")
+		e.Failf("DISTINCT needs an argument")
 	}
 	return k.callee(e)(args...)
 }
@@ -59,18 +59,18 @@ func (k *block) withinGroup(e *syntax.Expr, c syntax.Clauses, r rules) *expr.Exp
 		return k.hypothetical(e, c, args, keys, r)
 	case "percentile_cont", "percentile_disc":
 		if len(keys) != 1 || len(args) != 1 {
-			fail(e.At, "%s takes one fraction, and one key after ORDER BY", e.Text)
+			e.Failf("%s takes one fraction, and one key after ORDER BY", e.Text)
 		}
 		return k.aggregate(e, c, k.aggregateCall(e, c, []*expr.Expr{keys[0].Expr, args[0], expr.Bool(keys[0].Descending)}, r))
 	}
-	fail(e.At, "%s takes no WITHIN GROUP", e.Text)
+	e.Failf("%s takes no WITHIN GROUP", e.Text)
 	return nil
 }
 
 // hypothetical ranks a row that is not in the group, by counting those that would come before it.
 func (k *block) hypothetical(e *syntax.Expr, c syntax.Clauses, row []*expr.Expr, keys []plan.SortKey, r rules) *expr.Expr {
 	if len(row) != len(keys) {
-		fail(e.At, "%s takes a value for each key after ORDER BY", e.Text)
+		e.Failf("%s takes a value for each key after ORDER BY", e.Text)
 	}
 	call := func(name string, args ...*expr.Expr) *expr.Expr { return k.call(e.At, name, args...) }
 	before := expr.Bool(e.Text == "cume_dist") // which counts ties too

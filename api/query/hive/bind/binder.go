@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"errors"
 	"strings"
 
 	"github.com/p2pmr/p2pmr/api/query/expr"
@@ -67,21 +66,10 @@ func guarded[T any](env *Env, translate func(*binder) T) (result T, err error) {
 	return translate(&binder{Env: env, shapes: map[*expr.Expr]shape{}}), nil
 }
 
-func fail(at syntax.At, format string, args ...any) { source.Raise(at.Errorf(format, args...)) }
-
-// check leaves with an error, if there is one, which gets a place unless it has one.
-func check(at syntax.At, err error) {
-	if _, placed := errors.AsType[*source.Error](err); placed {
-		source.Raise(err)
-	} else if err != nil {
-		fail(at, "%w", err)
-	}
-}
-
 // enter counts a level of queries, until leave.
 func (b *binder) enter(at syntax.At) {
 	if b.depth++; b.depth > source.MaxDepth {
-		fail(at, "queries and views nest more than %d deep; does one use itself?", source.MaxDepth)
+		at.Failf("queries and views nest more than %d deep; does one use itself?", source.MaxDepth)
 	}
 }
 
@@ -89,7 +77,7 @@ func (b *binder) leave() { b.depth-- }
 
 func (b *binder) spend(at syntax.At, work int) {
 	if b.work += work; b.work > maxWork {
-		fail(at, "with its views and macros written out, the statement has more than %d parts; split it up", maxWork)
+		at.Failf("with its views and macros written out, the statement has more than %d parts; split it up", maxWork)
 	}
 }
 

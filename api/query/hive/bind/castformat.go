@@ -11,17 +11,17 @@ import (
 func (b *binder) castFormat(e *syntax.Expr, value *expr.Expr) *expr.Expr {
 	format, from, to := e.Args[1], value.Type.Kind, e.Type.Kind
 	pattern, err := sqltime.Compile(format.Text)
-	check(format.At, err)
+	format.Check(err)
 	isTime := func(k types.Kind) bool { return k == types.Date || k == types.Timestamp }
 	switch {
 	case from == types.Void:
 	case isTime(from) && to.Text():
 		value = b.call(e.At, "format_time", cast(e.At, value, types.Of(types.Timestamp)), text(format.Text))
 	case from.Text() && isTime(to):
-		check(format.At, pattern.CheckReading())
+		format.Check(pattern.CheckReading())
 		value = b.call(e.At, "parse_time", value, text(format.Text))
 	default:
-		fail(e.At, "FORMAT is for a cast between text and a date or timestamp, and not from %s to %s", value.Type, e.Type)
+		e.Failf("FORMAT is for a cast between text and a date or timestamp, and not from %s to %s", value.Type, e.Type)
 	}
 	return cast(e.At, value, e.Type)
 }

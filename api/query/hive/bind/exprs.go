@@ -53,10 +53,10 @@ func (b *binder) call(at syntax.At, name string, args ...*expr.Expr) *expr.Expr 
 			e, err = expr.Bind(name, folded...)
 		}
 	}
-	check(at, err)
-	check(at, e.Type.CheckSize())
+	at.Check(err)
+	at.Check(e.Type.CheckSize())
 	if s := b.shape(e); s.size > maxWork || s.height > maxHeight {
-		fail(at, "written out, the expression has more than %d parts or %d levels; split it up", maxWork, maxHeight)
+		at.Failf("written out, the expression has more than %d parts or %d levels; split it up", maxWork, maxHeight)
 	}
 	return e
 }
@@ -78,7 +78,7 @@ func (b *binder) fold(e *expr.Expr) *expr.Expr {
 
 func cast(at syntax.At, e *expr.Expr, t *types.Type) *expr.Expr {
 	e, err := expr.CastTo(e, t)
-	check(at, err)
+	at.Check(err)
 	return e
 }
 
@@ -107,9 +107,9 @@ func (k *block) expr(e *syntax.Expr, r rules) *expr.Expr {
 	case syntax.Scalar, syntax.Exists, syntax.Any:
 		return k.subquery(e, r)
 	case syntax.Star:
-		fail(e.At, "* can stand only in a select list or as the argument of a function")
+		e.Failf("* can stand only in a select list or as the argument of a function")
 	case syntax.Default:
-		fail(e.At, "DEFAULT can stand only in the VALUES of an INSERT")
+		e.Failf("DEFAULT can stand only in the VALUES of an INSERT")
 	}
 	return literal(e)
 }
@@ -133,7 +133,7 @@ func (k *block) condition(e *syntax.Expr, r rules) *expr.Expr {
 	}
 	cond := k.expr(e, r)
 	if kind := cond.Type.Kind; kind > types.Char {
-		fail(e.At, "%s takes a condition, not a value of the type %s", r.clause, cond.Type)
+		e.Failf("%s takes a condition, not a value of the type %s", r.clause, cond.Type)
 	}
 	return cast(e.At, cond, types.Of(types.Boolean))
 }
@@ -149,7 +149,7 @@ func (b *binder) joined(at syntax.At, name string, conditions []*expr.Expr) *exp
 // compare takes rows apart for = and <>.
 func (b *binder) compare(at syntax.At, op string, left, right []*expr.Expr) *expr.Expr {
 	if len(left) != len(right) {
-		fail(at, "this compares %d values with %d", len(left), len(right))
+		at.Failf("this compares %d values with %d", len(left), len(right))
 	} else if len(left) > 1 && op != expr.Equal && op != expr.NotEqual && op != expr.Same {
 		return b.call(at, op, b.call(at, "struct", left...), b.call(at, "struct", right...))
 	}
@@ -211,7 +211,7 @@ func (k *block) operator(e *syntax.Expr, r rules) *expr.Expr {
 
 // drawnCase is a CASE whose subject, such as rand(), must be computed only once. Its place among the values picks the result.
 func (k *block) drawnCase(e *syntax.Expr, args []*expr.Expr) *expr.Expr {
-	values, results := args[:1:1], []*expr.Expr{expr.Lit(nil, types.Of(types.Void))}
+	values, results := args[:1:1], []*expr.Expr{null()}
 	for i := 1; i+1 < len(args); i += 2 {
 		values, results = append(values, args[i]), append(results, args[i+1])
 	}
@@ -219,18 +219,16 @@ func (k *block) drawnCase(e *syntax.Expr, args []*expr.Expr) *expr.Expr {
 		results[0] = args[len(args)-1]
 	}
 	values, err := expr.Unify(append(values, values[1])) // with only two arguments, field is the dot
-	if err != nil {
-		fail(e.At, "%v", err)
-	}
+	e.Check(err)
 	return k.call(e.At, "index", k.call(e.At, "array", results...), k.call(e.At, "field", values...))
 }
 
 // subquery returns the column that a join with it is to give.
 func (k *block) subquery(e *syntax.Expr, r rules) *expr.Expr {
 	if r.noSubqueries {
-		fail(e.At, "%s cannot have a subquery", r.clause)
+		e.Failf("%s cannot have a subquery", r.clause)
 	} else if len(k.waiting) >= syntax.MaxHeight {
-		fail(e.At, "the query has more than %d subqueries and windows; split it up", syntax.MaxHeight)
+		e.Failf("the query has more than %d subqueries and windows; split it up", syntax.MaxHeight)
 	}
 	around := k.surroundings
 	around.outer, around.outerRules = k, r.below()
@@ -238,7 +236,7 @@ func (k *block) subquery(e *syntax.Expr, r rules) *expr.Expr {
 	columns := join.Right.Columns()
 	if e.Kind == syntax.Scalar {
 		if len(columns) != 1 {
-			fail(e.At, "a subquery that stands for a value must have one column, not %d", len(columns))
+			e.Failf("a subquery that stands for a value must have one column, not %d", len(columns))
 		}
 		join.Kind, k.waiting[columns[0].ID] = plan.Single, join
 		return columns[0].Ref()
@@ -254,14 +252,14 @@ func (k *block) subquery(e *syntax.Expr, r rules) *expr.Expr {
 func (k *block) macro(e *syntax.Expr, m *syntax.CreateMacro, r rules) *expr.Expr {
 	args := k.exprs(e.Args, r)
 	if len(args) != len(m.Parameters) {
-		fail(e.At, "the macro %s takes %d arguments, not %d", e.Text, len(m.Parameters), len(args))
+		e.Failf("the macro %s takes %d arguments, not %d", e.Text, len(m.Parameters), len(args))
 	}
 	inner := rules{clause: "a macro", noSubqueries: true, parameters: map[string]*expr.Expr{}}
 	for i, p := range m.Parameters {
 		inner.parameters[p.Name] = cast(e.At, args[i], p.Type)
 	}
 	if k.macros++; k.macros > source.MaxDepth {
-		fail(e.At, "macros nest more than %d deep; does %s use itself?", source.MaxDepth, e.Text)
+		e.Failf("macros nest more than %d deep; does %s use itself?", source.MaxDepth, e.Text)
 	}
 	defer func() { k.macros-- }()
 	return k.expr(m.Body, inner)

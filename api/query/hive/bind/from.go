@@ -31,7 +31,7 @@ func (b *binder) lateral(l *syntax.Lateral, left relation, around surroundings) 
 	k := b.newBlock(around, left)
 	call := k.functionOrGenerator(l.Call, rules{clause: "LATERAL VIEW"})
 	if !isGenerator(call) {
-		fail(l.Call.At, "%s is not a table function, as explode is", l.Call.Text)
+		l.Call.Failf("%s is not a table function, as explode is", l.Call.Text)
 	}
 	made := k.generate(l.Call.At, call, l.Outer, l.Columns)
 	b.spend(l.At, len(left.columns))
@@ -74,7 +74,7 @@ func (k *block) supplySides(j *syntax.Join, node *plan.Join) {
 		side := &node.Right
 		if slices.ContainsFunc(node.Left.Columns(), needed) {
 			if side = &node.Left; slices.ContainsFunc(node.Right.Columns(), needed) {
-				fail(j.On.At, "a subquery that reads both sides of an outer, semi or anti join is not supported")
+				j.On.Failf("a subquery that reads both sides of an outer, semi or anti join is not supported")
 			}
 		}
 		k.node = *side
@@ -109,9 +109,9 @@ func (k *block) using(j *syntax.Join, node *plan.Join, left, right relation) {
 		for i, side := range sides {
 			c := side.find(name.At, "", "", name.Text)
 			if c == nil {
-				fail(name.At, "the %s side of the join has no column named %s%s", [...]string{"left", "right"}[i], name.Text, source.Suggest(name.Text, side.columnNames("", rules{})))
+				name.Failf("the %s side of the join has no column named %s%s", [...]string{"left", "right"}[i], name.Text, source.Suggest(name.Text, side.columnNames("", rules{})))
 			} else if used[c.ID] {
-				fail(name.At, "USING names %s twice", name.Text)
+				name.Failf("USING names %s twice", name.Text)
 			}
 			pair[i], pairs[i], used[c.ID] = c.Column, append(pairs[i], c.Ref()), true
 		}

@@ -35,10 +35,10 @@ func (b *binder) callee(e *syntax.Expr) func(args ...*expr.Expr) *expr.Expr {
 			database, name = "", database
 		}
 		f, err := b.Function(database, name)
-		if check(e.At, err); f != nil {
+		if e.Check(err); f != nil {
 			return func(args ...*expr.Expr) *expr.Expr {
 				call, err := f(args)
-				check(e.At, err)
+				e.Check(err)
 				return call
 			}
 		}
@@ -50,7 +50,7 @@ func (b *binder) callee(e *syntax.Expr) func(args ...*expr.Expr) *expr.Expr {
 				known = append(known, f.Name)
 			}
 		}
-		fail(e.At, "there is no function named %s%s", e.Text, source.Suggest(e.Text, known))
+		e.Failf("there is no function named %s%s", e.Text, source.Suggest(e.Text, known))
 	}
 	return func(args ...*expr.Expr) *expr.Expr { return b.call(e.At, e.Text, args...) }
 }
@@ -58,7 +58,7 @@ func (b *binder) callee(e *syntax.Expr) func(args ...*expr.Expr) *expr.Expr {
 func (k *block) function(e *syntax.Expr, r rules) *expr.Expr {
 	made := k.functionOrGenerator(e, r)
 	if isGenerator(made) {
-		fail(e.At, "the table function %s must be all of a select list, or follow LATERAL VIEW", e.Text)
+		e.Failf("the table function %s must be all of a select list, or follow LATERAL VIEW", e.Text)
 	}
 	return made
 }
@@ -98,7 +98,7 @@ func (k *block) functionOrGenerator(e *syntax.Expr, r rules) *expr.Expr {
 		r := k.insideAggregate(e, r)
 		return k.aggregate(e, c, k.aggregateCall(e, c, k.arguments(e, r), r))
 	} else if e.Clauses != nil {
-		fail(e.At, "%s is no aggregate, so it takes no DISTINCT, FILTER or IGNORE NULLS", e.Text)
+		e.Failf("%s is no aggregate, so it takes no DISTINCT, FILTER or IGNORE NULLS", e.Text)
 	}
 	return made
 }
@@ -115,9 +115,9 @@ func (k *block) special(e *syntax.Expr, r rules) *expr.Expr {
 	case e.Text == "grouping":
 		return k.groupingBits(e, r)
 	case !strings.HasPrefix(e.Text, "current_") && e.Text != "logged_in_user":
-		fail(e.At, "%s needs a window: add OVER (...)", e.Text)
+		e.Failf("%s needs a window: add OVER (...)", e.Text)
 	case len(e.Args) > 0:
-		fail(e.At, "%s takes no arguments", e.Text)
+		e.Failf("%s takes no arguments", e.Text)
 	case strings.HasSuffix(e.Text, "_user"):
 		return text(k.User)
 	}
@@ -128,7 +128,7 @@ func (k *block) special(e *syntax.Expr, r rules) *expr.Expr {
 func (k *block) generate(at syntax.At, call *expr.Expr, outer bool, names []syntax.Name) []plan.Column {
 	fields := call.Type.Fields
 	if names != nil && len(names) != len(fields) {
-		fail(at, "the table function makes %d columns, but has %d aliases", len(fields), len(names))
+		at.Failf("the table function makes %d columns, but has %d aliases", len(fields), len(names))
 	}
 	made := make([]plan.Column, len(fields))
 	for i, f := range fields {

@@ -58,14 +58,14 @@ func (k *block) groupBy(s *syntax.Select) {
 	key := func(e *syntax.Expr, mayBeNew bool) int {
 		if positions && isPosition(e) {
 			if e = s.Items[position(e, len(s.Items))].Expr; slices.ContainsFunc(s.Items, func(it syntax.Item) bool { return it.Expr.Kind == syntax.Star }) {
-				fail(e.At, "GROUP BY cannot count positions in a select list with *")
+				e.Failf("GROUP BY cannot count positions in a select list with *")
 			}
 		}
 		bound := k.expr(e, rules{clause: "GROUP BY"})
 		if i := k.keyOf(bound); i >= 0 {
 			return i
 		} else if !mayBeNew {
-			fail(e.At, "this is in a grouping set, but not in GROUP BY")
+			e.Failf("this is in a grouping set, but not in GROUP BY")
 		}
 		out := k.IDs.New(e.Text, bound.Type)
 		if e.Kind != syntax.Ident && e.Kind != syntax.Field {
@@ -82,7 +82,7 @@ func (k *block) groupBy(s *syntax.Select) {
 	var sets [][]int
 	switch {
 	case s.Cube && len(listed) > maxCubeKeys, len(s.Sets) > maxSets:
-		fail(s.At, "GROUP BY makes more than %d grouping sets", maxSets)
+		s.Failf("GROUP BY makes more than %d grouping sets", maxSets)
 	case s.Rollup:
 		for n := len(listed); n >= 0; n-- {
 			sets = append(sets, listed[:n])
@@ -110,7 +110,7 @@ func (k *block) numberSets(at syntax.At, sets [][]int) {
 	if sets == nil {
 		return
 	} else if len(g.keys) > maxSetKeys {
-		fail(at, "grouping sets can have at most %d keys", maxSetKeys)
+		at.Failf("grouping sets can have at most %d keys", maxSetKeys)
 	}
 	for _, set := range sets {
 		id := int64(1)<<len(g.keys) - 1
@@ -134,13 +134,13 @@ func (k *block) groupingID() *expr.Expr {
 
 func (k *block) groupingBits(e *syntax.Expr, r rules) *expr.Expr {
 	if !r.aggregates || !k.group.written || len(e.Args) == 0 {
-		fail(e.At, "grouping takes keys of GROUP BY, and can stand only where an aggregate can")
+		e.Failf("grouping takes keys of GROUP BY, and can stand only where an aggregate can")
 	}
 	bits := bigint(0)
 	for _, arg := range e.Args {
 		i := k.keyOf(k.expr(arg, rules{clause: "grouping"}))
 		if i < 0 {
-			fail(arg.At, "this is not a key of GROUP BY")
+			arg.Failf("this is not a key of GROUP BY")
 		} else if k.group.sets != nil {
 			bit := k.call(e.At, "&", k.call(e.At, "div", k.group.id.Ref(), bigint(k.group.bit(i))), bigint(1))
 			bits = k.call(e.At, "+", k.call(e.At, "*", bits, bigint(2)), bit)
@@ -228,7 +228,7 @@ func (k *block) lift(e *expr.Expr) *expr.Expr {
 	}
 	return k.group.byKey.apply(k.binder, e, func(left *expr.Expr) {
 		if name, lost := k.group.from[left.ID]; lost {
-			fail(k.places[left.ID], "the column %s must be in GROUP BY, or in the argument of an aggregate", name)
+			k.places[left.ID].Failf("the column %s must be in GROUP BY, or in the argument of an aggregate", name)
 		}
 	})
 }

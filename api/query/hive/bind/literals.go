@@ -30,7 +30,7 @@ func literal(e *syntax.Expr) *expr.Expr {
 	case syntax.Typed:
 		value := cast(e.At, text(e.Text), e.Type)
 		if value.Op == expr.Literal && value.Value == nil {
-			fail(e.At, "%q is not a %s; write it as %s", e.Text, e.Type, map[types.Kind]string{types.Date: "2001-12-31", types.Timestamp: "2001-12-31 23:59:59"}[e.Type.Kind])
+			e.Failf("%q is not a %s; write it as %s", e.Text, e.Type, map[types.Kind]string{types.Date: "2001-12-31", types.Timestamp: "2001-12-31 23:59:59"}[e.Type.Kind])
 		}
 		return value
 	}
@@ -44,7 +44,7 @@ func number(e *syntax.Expr) *expr.Expr {
 		kind := [...]types.Kind{types.TinyInt, types.SmallInt, types.BigInt}[i]
 		n, ok := types.ParseInt(digits, kind)
 		if !ok {
-			fail(e.At, "%s does not fit a %s", digits, kind)
+			e.Failf("%s does not fit a %s", digits, kind)
 		}
 		return expr.Lit(n, types.Of(kind))
 	}
@@ -64,12 +64,12 @@ func number(e *syntax.Expr) *expr.Expr {
 		if d, ok := types.ParseDec(digits); ok {
 			return expr.Lit(d, d.Type())
 		} else if suffix == "bd" {
-			fail(e.At, "a decimal has at most %d digits", types.MaxPrecision)
+			e.Failf("a decimal has at most %d digits", types.MaxPrecision)
 		}
 	}
 	f, err := strconv.ParseFloat(digits, 64)
 	if err != nil && !errors.Is(err, strconv.ErrRange) {
-		fail(e.At, "%s is not a number", e.Text)
+		e.Failf("%s is not a number", e.Text)
 	} else if suffix == "f" {
 		return expr.Lit(float32(f), types.Of(types.Float))
 	}
@@ -87,7 +87,7 @@ func (b *binder) interval(e *syntax.Expr, amount *expr.Expr) *expr.Expr {
 		made = b.call(e.At, "interval", amount, text(e.Text))
 	}
 	if made = b.fold(made); made.Op == expr.Literal && made.Value == nil && amount.Value != nil {
-		fail(e.At, "%s is not an interval of the unit %s", types.AppendText(nil, amount.Value, amount.Type), strings.ToUpper(e.Text))
+		e.Failf("%s is not an interval of the unit %s", types.AppendText(nil, amount.Value, amount.Type), strings.ToUpper(e.Text))
 	}
 	return made
 }

@@ -35,7 +35,7 @@ func isPosition(e *syntax.Expr) bool {
 func position(e *syntax.Expr, items int) int {
 	n, err := strconv.Atoi(e.Text)
 	if err != nil || n < 1 || n > items {
-		fail(e.At, "there is no column %s: the select list has %d", e.Text, items)
+		e.Failf("there is no column %s: the select list has %d", e.Text, items)
 	}
 	return n - 1
 }
@@ -78,7 +78,7 @@ func (k *block) result(q *syntax.Query, a arrangement, onlyDistinct bool) plan.N
 			if have[left.ID] {
 				return
 			} else if onlyDistinct {
-				fail(q.At, "with SELECT DISTINCT, an order can use only what is selected")
+				q.Failf("with SELECT DISTINCT, an order can use only what is selected")
 			}
 			out, exprs, have[left.ID] = append(out, plan.Column{ID: left.ID, Name: k.nameOf(left.ID), Type: left.Type}), append(exprs, left), true
 		})
@@ -128,7 +128,7 @@ func (b *binder) arrange(node plan.Node, q *syntax.Query, around surroundings) p
 		}
 		a := k.arrangement(q)
 		if k.group.aggs != nil {
-			fail(q.At, "the order of this query cannot have an aggregate; select it, and order by its alias")
+			q.Failf("the order of this query cannot have an aggregate; select it, and order by its alias")
 		}
 		node = k.result(q, a, false)
 	}

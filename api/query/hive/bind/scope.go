@@ -115,9 +115,9 @@ func (k *block) find(at syntax.At, database, table, name string) *column {
 		if table == "" && c.merged || table != "" && c.table != table || database != "" && c.database != database {
 			continue
 		} else if found != nil && found.table != c.table && found.table != "" && c.table != "" {
-			fail(at, "the column %s is ambiguous; write %s.%[1]s or %[3]s.%[1]s", name, found.table, c.table)
+			at.Failf("the column %s is ambiguous; write %s.%[1]s or %[3]s.%[1]s", name, found.table, c.table)
 		} else if found != nil {
-			fail(at, "the column %s is ambiguous; give each of that name an alias of its own", name)
+			at.Failf("the column %s is ambiguous; give each of that name an alias of its own", name)
 		}
 		found = c
 	}
@@ -133,7 +133,7 @@ func (k *block) alias(e *syntax.Expr) *item {
 		if found == nil {
 			found = &k.items[i]
 		} else if !found.expr.Equals(k.items[i].expr) {
-			fail(e.At, "%s is ambiguous: the select list has it twice", e.Text)
+			e.Failf("%s is ambiguous: the select list has it twice", e.Text)
 		}
 	}
 	return found
@@ -202,18 +202,18 @@ func (k *block) name(e *syntax.Expr, r rules) *expr.Expr {
 		if e.Text == "current_user" {
 			return text(k.User)
 		} else if r.aliases == noAliases && k.alias(e) != nil {
-			fail(e.At, "%s cannot use the alias %s; repeat its expression", r.clause, e.Text)
+			e.Failf("%s cannot use the alias %s; repeat its expression", r.clause, e.Text)
 		}
-		fail(e.At, "there is no column named %s%s", e.Text, source.Suggest(e.Text, k.columnNames("", r)))
+		e.Failf("there is no column named %s%s", e.Text, source.Suggest(e.Text, k.columnNames("", r)))
 	}
 	of := e.Args[0]
 	if of.Kind == syntax.Ident && r.parameters == nil {
 		if names := k.columnNames(of.Text, r); names != nil {
 			if found := k.lookUp(of, r); found == nil || !found.Type.Kind.Nested() {
-				fail(e.At, "%s has no column named %s%s", of.Text, e.Text, source.Suggest(e.Text, names))
+				e.Failf("%s has no column named %s%s", of.Text, e.Text, source.Suggest(e.Text, names))
 			}
 		} else if k.lookUp(of, r) == nil {
-			fail(of.At, "there is no table or column named %s%s", of.Text, source.Suggest(of.Text, append(k.tableNames(), k.columnNames("", r)...)))
+			of.Failf("there is no table or column named %s%s", of.Text, source.Suggest(of.Text, append(k.tableNames(), k.columnNames("", r)...)))
 		}
 	}
 	return k.call(e.At, "field", k.expr(of, r), text(e.Text))
@@ -253,9 +253,9 @@ func (k *block) star(at syntax.At, table string) (all []plan.Column) {
 		}
 	}
 	if k.spend(at, len(k.columns)); all == nil && table == "" {
-		fail(at, "* needs a table in FROM")
+		at.Failf("* needs a table in FROM")
 	} else if all == nil {
-		fail(at, "there is no table named %s in FROM%s", table, source.Suggest(table, k.tableNames()))
+		at.Failf("there is no table named %s in FROM%s", table, source.Suggest(table, k.tableNames()))
 	}
 	return all
 }

@@ -87,7 +87,7 @@ func (k *block) selectList(s *syntax.Select) *expr.Expr {
 		e := it.Expr
 		if columns := k.manyColumns(e); columns != nil {
 			if it.Aliases != nil {
-				fail(it.Aliases[0].At, "a pattern of columns cannot have an alias")
+				it.Aliases[0].Failf("a pattern of columns cannot have an alias")
 			}
 			for _, c := range columns {
 				k.addItem(c.Name, c.Ref())
@@ -103,7 +103,7 @@ func (k *block) selectList(s *syntax.Select) *expr.Expr {
 		name := "_c" + strconv.Itoa(len(k.items))
 		switch {
 		case len(it.Aliases) > 1:
-			fail(it.Aliases[1].At, "only a table function takes several aliases")
+			it.Aliases[1].Failf("only a table function takes several aliases")
 		case it.Aliases != nil:
 			name = it.Aliases[0].Text
 		case e.Kind == syntax.Ident || e.Kind == syntax.Field:
@@ -138,15 +138,15 @@ func (k *block) manyColumns(e *syntax.Expr) (columns []plan.Column) {
 		}
 	}
 	pattern, err := java.Compile("(?i)" + e.Quoted)
-	check(e.At, err)
+	e.Check(err)
 	for _, c := range k.star(e.At, table) {
 		matches, err := pattern.Matches(c.Name)
-		if check(e.At, err); matches {
+		if e.Check(err); matches {
 			columns = append(columns, c)
 		}
 	}
 	if columns == nil {
-		fail(e.At, "no column matches the pattern %s", e.Quoted)
+		e.Failf("no column matches the pattern %s", e.Quoted)
 	}
 	return columns
 }

@@ -16,7 +16,7 @@ import (
 func (b *binder) setOp(s *syntax.SetOp, around surroundings) plan.Node {
 	op := strings.ToUpper(s.Op)
 	if s.Op != "union" && len(s.Queries) > source.MaxDepth {
-		fail(s.Queries[source.MaxDepth].At, "%s joins more than %d queries; split it up", op, source.MaxDepth)
+		s.Queries[source.MaxDepth].Failf("%s joins more than %d queries; split it up", op, source.MaxDepth)
 	}
 	var ins []plan.Node
 	var common []plan.Column
@@ -26,7 +26,7 @@ func (b *binder) setOp(s *syntax.SetOp, around surroundings) plan.Node {
 		if i == 0 {
 			common = slices.Clone(columns)
 		} else if len(columns) != len(common) {
-			fail(q.At, "this part of the %s has %d columns, but the first has %d", op, len(columns), len(common))
+			q.Failf("this part of the %s has %d columns, but the first has %d", op, len(columns), len(common))
 		}
 		for j, c := range columns {
 			common[j].Type = widened(q.At, common[j], c.Type)
@@ -48,7 +48,7 @@ func (b *binder) setOp(s *syntax.SetOp, around surroundings) plan.Node {
 func widened(at syntax.At, c plan.Column, other *types.Type) *types.Type {
 	t := types.Common(c.Type, other)
 	if t == nil {
-		fail(at, "the column %s has the type %s here, but %s before; CAST one of them", c.Name, other, c.Type)
+		at.Failf("the column %s has the type %s here, but %s before; CAST one of them", c.Name, other, c.Type)
 	}
 	return t
 }

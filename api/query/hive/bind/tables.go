@@ -60,7 +60,7 @@ func (b *binder) renamed(node plan.Node, names []syntax.Name) plan.Node {
 	}
 	like := slices.Clone(node.Columns())
 	if len(names) > len(like) {
-		fail(names[len(like)].At, "there are %d names for %d columns", len(names), len(like))
+		names[len(like)].Failf("there are %d names for %d columns", len(names), len(like))
 	}
 	for i, name := range names {
 		like[i].Name = name.Text
@@ -75,7 +75,7 @@ func (b *binder) table(t *syntax.Table, around surroundings) relation {
 	if r.node == nil {
 		var err error
 		stored, err = b.Relation(database, t.Name.Name)
-		if check(t.Name.At, err); stored.Table == nil {
+		if t.Name.Check(err); stored.Table == nil {
 			r.node = b.view(t.Name, stored)
 		} else {
 			r.node = b.scan(stored, t.Properties)
@@ -88,7 +88,7 @@ func (b *binder) table(t *syntax.Table, around surroundings) relation {
 		r.columns[i].database, r.columns[i].virtual = database, scan != nil && scan.Fields[i] < 0
 	}
 	if scan == nil && (t.Properties != nil || t.Sample != nil) {
-		fail(t.Name.At, "%s is not a stored table, so it takes no TABLESAMPLE or properties", t.Name)
+		t.Name.Failf("%s is not a stored table, so it takes no TABLESAMPLE or properties", t.Name)
 	} else if t.Sample != nil {
 		r.node = b.newBlock(around, r).sample(t.Sample, stored)
 	}
@@ -117,7 +117,7 @@ func (b *binder) scan(stored *Relation, properties map[string]string) *plan.Scan
 func (b *binder) view(name syntax.TableName, v *Relation) plan.Node {
 	b.spend(name.At, len(v.View)/8)
 	q, err := syntax.ParseQuery(&source.Text{Name: "view " + name.String(), Content: v.View})
-	check(name.At, err)
+	name.Check(err)
 	node := b.query(q, surroundings{database: v.Database}, nil)
 	if v.Columns == nil {
 		return node
@@ -128,7 +128,7 @@ func (b *binder) view(name syntax.TableName, v *Relation) plan.Node {
 		for _, f := range v.Columns {
 			i := slices.IndexFunc(now, func(c plan.Column) bool { return c.Name == f.Name })
 			if i < 0 {
-				fail(name.At, "the query of the view %s no longer gives its column %s; define the view again", name, f.Name)
+				name.Failf("the query of the view %s no longer gives its column %s; define the view again", name, f.Name)
 			}
 			kept = append(kept, now[i])
 		}
@@ -151,7 +151,7 @@ func (k *block) sample(s *syntax.Sample, stored *Relation) plan.Node {
 		buckets := stored.Table.Buckets
 		on := k.exprs(s.On, rules{clause: "TABLESAMPLE"})
 		if on == nil && buckets.Count == 0 {
-			fail(s.At, "the table has no buckets; say what to sample by with ON")
+			s.Failf("the table has no buckets; say what to sample by with ON")
 		} else if on == nil {
 			for _, i := range buckets.By {
 				on = append(on, k.columns[i].Ref())
@@ -162,10 +162,10 @@ func (k *block) sample(s *syntax.Sample, stored *Relation) plan.Node {
 		return k.node
 	case "bytes":
 		if k.Bytes == nil {
-			fail(s.At, "a sample of so many bytes is not supported here; use PERCENT")
+			s.Failf("a sample of so many bytes is not supported here; use PERCENT")
 		}
 		size, err := k.Bytes(stored)
-		check(s.At, err)
+		s.Check(err)
 		share = s.Amount / float64(max(size, 1))
 	}
 	if share < 1 {

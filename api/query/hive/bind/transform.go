@@ -24,7 +24,7 @@ func (b *binder) transform(t *syntax.Transform, in plan.Node) plan.Node {
 	seen := map[string]bool{}
 	for _, c := range columns {
 		if seen[c.Name] {
-			fail(c.At, "the script has two columns named %s", c.Name)
+			c.Failf("the script has two columns named %s", c.Name)
 		}
 		seen[c.Name], script.Out = true, append(script.Out, b.IDs.New(c.Name, cmp.Or(c.Type, types.Of(types.String))))
 	}
@@ -56,11 +56,11 @@ func (b *binder) scriptFormat(row *syntax.RowFormat) storage.Format {
 	case row.Serde == "":
 		format.Options = row.Properties
 	case b.RowFormat == nil:
-		fail(row.At, "a script cannot have a serde here; use ROW FORMAT DELIMITED")
+		row.Failf("a script cannot have a serde here; use ROW FORMAT DELIMITED")
 	default:
 		var err error
 		format, err = b.RowFormat(row)
-		check(row.At, err)
+		row.Check(err)
 	}
 	format.Options = maps.Collect(maps.All(format.Options))
 	return format

@@ -17,9 +17,9 @@ func (b *binder) uniqueJoin(u *syntax.UniqueJoin, around surroundings) relation 
 	for _, side := range u.Sides {
 		k := b.newBlock(around, b.table(side.Table, around))
 		if keys = append(keys, k.exprs(side.Keys, rules{clause: "UNIQUEJOIN"})); len(k.waiting) > 0 {
-			fail(side.Table.Name.At, "the keys of UNIQUEJOIN cannot have subqueries")
+			side.Table.Name.Failf("the keys of UNIQUEJOIN cannot have subqueries")
 		} else if len(keys[len(keys)-1]) != len(keys[0]) {
-			fail(side.Table.Name.At, "each table of UNIQUEJOIN needs the same number of keys")
+			side.Table.Name.Failf("each table of UNIQUEJOIN needs the same number of keys")
 		}
 		passed, mark := k.node.Columns(), b.IDs.New("present", types.Of(types.Boolean))
 		node := project(k.node, append(slices.Clone(passed), mark), append(plan.Refs(passed), expr.Lit(true, mark.Type)))

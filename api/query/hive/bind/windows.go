@@ -16,9 +16,9 @@ func (k *block) completed(w syntax.Window) syntax.Window {
 	for steps := 0; w.Base != ""; steps++ {
 		base := k.windows[w.Base]
 		if base == nil {
-			fail(w.At, "there is no window named %s%s", w.Base, source.Suggest(w.Base, slices.Collect(maps.Keys(k.windows))))
+			w.Failf("there is no window named %s%s", w.Base, source.Suggest(w.Base, slices.Collect(maps.Keys(k.windows))))
 		} else if steps > source.MaxDepth {
-			fail(w.At, "the window %s is defined by itself", w.Base)
+			w.Failf("the window %s is defined by itself", w.Base)
 		}
 		if w.Partition == nil {
 			w.Partition = base.Partition
@@ -37,11 +37,11 @@ func (k *block) completed(w syntax.Window) syntax.Window {
 // window returns the column that a function over a window is to give.
 func (k *block) window(e *syntax.Expr, c syntax.Clauses, r rules) *expr.Expr {
 	if !r.windows {
-		fail(e.At, "%s cannot have a function with OVER; compute it in a subquery, or use QUALIFY", r.clause)
+		e.Failf("%s cannot have a function with OVER; compute it in a subquery, or use QUALIFY", r.clause)
 	} else if c.Within != nil {
-		fail(e.At, "WITHIN GROUP with OVER is not supported; give the value as the first argument")
+		e.Failf("WITHIN GROUP with OVER is not supported; give the value as the first argument")
 	} else if len(k.waiting) >= syntax.MaxHeight {
-		fail(e.At, "the query has more than %d subqueries and windows; split it up", syntax.MaxHeight)
+		e.Failf("the query has more than %d subqueries and windows; split it up", syntax.MaxHeight)
 	}
 	w := k.completed(*c.Over)
 	inner := rules{clause: "a window", aliases: aliasesLast, aggregates: r.aggregates}
@@ -61,7 +61,7 @@ func (k *block) window(e *syntax.Expr, c syntax.Clauses, r rules) *expr.Expr {
 	}
 	if own := k.windowFunction(e, args, &call); own != nil {
 		if c.Distinct || c.Filter != nil {
-			fail(e.At, "%s takes no DISTINCT or FILTER", e.Text)
+			e.Failf("%s takes no DISTINCT or FILTER", e.Text)
 		}
 		return wait(own)
 	}
@@ -73,7 +73,7 @@ func (k *block) window(e *syntax.Expr, c syntax.Clauses, r rules) *expr.Expr {
 		return part
 	})
 	if made == bound {
-		fail(e.At, "%s is no aggregate or window function, so it takes no OVER", e.Text)
+		e.Failf("%s is no aggregate or window function, so it takes no OVER", e.Text)
 	}
 	return made
 }
@@ -85,9 +85,9 @@ func setFrame(call *plan.WindowCall, w syntax.Window, order []plan.SortKey) {
 	}
 	if frame.Range && (frame.Start.Offset != 0 || frame.End.Offset != 0) {
 		if len(order) != 1 {
-			fail(w.At, "RANGE with a distance needs one key after ORDER BY")
+			w.Failf("RANGE with a distance needs one key after ORDER BY")
 		} else if t := order[0].Expr.Type; !t.Kind.Number() && !t.Kind.Temporal() {
-			fail(w.At, "RANGE cannot measure a distance in the type %s; use ROWS", t)
+			w.Failf("RANGE cannot measure a distance in the type %s; use ROWS", t)
 		}
 	} else if frame.Range && len(order) == 0 { // all rows tie
 		frame = syntax.Frame{Start: syntax.Edge{Unbounded: true}, End: syntax.Edge{Unbounded: true}}
@@ -99,13 +99,13 @@ func setFrame(call *plan.WindowCall, w syntax.Window, order []plan.SortKey) {
 func (k *block) windowFunction(e *syntax.Expr, args []*expr.Expr, call *plan.WindowCall) *expr.Expr {
 	takes := func(least, most int) {
 		if len(args) < least || len(args) > most {
-			fail(e.At, "%s takes from %d to %d arguments, not %d", e.Text, least, most, len(args))
+			e.Failf("%s takes from %d to %d arguments, not %d", e.Text, least, most, len(args))
 		}
 	}
 	count := func(arg *expr.Expr, least int64) *expr.Expr {
 		n, ok := k.fold(arg).Value.(int64)
 		if !ok || n < least || n != types.Int.Wrap(n) {
-			fail(e.At, "%s takes a constant int of at least %d", e.Text, least)
+			e.Failf("%s takes a constant int of at least %d", e.Text, least)
 		}
 		return integer(int(n))
 	}
@@ -129,7 +129,7 @@ func (k *block) windowFunction(e *syntax.Expr, args []*expr.Expr, call *plan.Win
 		if takes(1, 2); len(args) == 2 {
 			skip, ok := k.fold(args[1]).Value.(bool)
 			if !ok {
-				fail(e.At, "the second argument of %s, which says whether to pass over NULLs, must be TRUE or FALSE", e.Text)
+				e.Failf("the second argument of %s, which says whether to pass over NULLs, must be TRUE or FALSE", e.Text)
 			}
 			call.IgnoreNulls = call.IgnoreNulls || skip
 		}

@@ -47,7 +47,7 @@ func (tx *Txn) Alter(s *syntax.AlterTable) error {
 	case syntax.SetOwner:
 		t.Owner = s.Text
 	case syntax.SetSkew, syntax.NotDirectories, syntax.Touch, syntax.UpdateColumns: // no serde here has columns of its own
-		err = checkSkew(t, s.Skew)
+		err = checkSkew(t, s.SkewedBy)
 	case syntax.DropConstraint:
 		i := slices.IndexFunc(t.Constraints, func(c catalog.Constraint) bool { return c.Name == s.Name.Text })
 		if i < 0 {

@@ -28,7 +28,7 @@ const temporaryFolder = ".temporary"
 func (tx *Txn) newTable(name syntax.TableName, temporary, ifNotExists bool) (*catalog.Table, error) {
 	db, err := tx.FindDatabase(name.Database)
 	if err := cmp.Or(err, catalog.CheckName(name.Name)); err != nil {
-		return nil, At(name.Pos, err)
+		return nil, name.Wrap(err)
 	}
 	if old, err := tx.TableOf(db.Name, name.Name, temporary); err != nil || old != nil && ifNotExists {
 		return nil, err
@@ -91,7 +91,7 @@ func (tx *Txn) Define(s *syntax.CreateTable) (t *catalog.Table, query plan.Node,
 	}
 	t.Constraints = append(t.Constraints, Map(s.Constraints, constraintOf)...)
 	setProperties(t, s.Properties)
-	return t, query, cmp.Or(checkSkew(t, s.Skew), tx.check(t))
+	return t, query, cmp.Or(checkSkew(t, s.SkewedBy), tx.check(t))
 }
 
 func (tx *Txn) copyShape(t *catalog.Table, s *syntax.CreateTable) error {
@@ -150,9 +150,9 @@ func constraintOf(c syntax.Constraint) catalog.Constraint {
 }
 
 // checkSkew is all that is done with SKEWED BY, which is only advice to Hive's planner.
-func checkSkew(t *catalog.Table, skew *syntax.Skew) error {
-	for i := 0; skew != nil && i < len(skew.By); i++ {
-		if _, err := ColumnOf(t.Columns, skew.By[i]); err != nil {
+func checkSkew(t *catalog.Table, by []syntax.Name) error {
+	for _, name := range by {
+		if _, err := ColumnOf(t.Columns, name); err != nil {
 			return err
 		}
 	}

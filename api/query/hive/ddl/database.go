@@ -23,7 +23,7 @@ func (tx *Txn) CreateDatabase(s *syntax.CreateDatabase) error {
 func (tx *Txn) AlterDatabase(s *syntax.AlterDatabase) error {
 	db, err := tx.FindDatabase(s.Name.Text)
 	if err != nil {
-		return At(s.Name.Pos, err)
+		return s.Name.Wrap(err)
 	}
 	db.Owner, db.Properties = cmp.Or(s.Owner, db.Owner), merged(db.Properties, s.Properties)
 	return tx.saveDatabase(db, cmp.Or(s.Location, s.ManagedLocation))
@@ -48,7 +48,7 @@ func (tx *Txn) DestroyDatabase(s *syntax.DropDatabase) error {
 	}
 	db, err := tx.FindDatabase(s.Name.Text)
 	if err != nil {
-		return At(s.Name.Pos, err)
+		return s.Name.Wrap(err)
 	}
 	tables, errTables := tx.Tables(db.Name)
 	functions, errFunctions := tx.Functions(db.Name)

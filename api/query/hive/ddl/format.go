@@ -3,14 +3,12 @@ package ddl
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/p2pmr/p2pmr/api/query/catalog"
 	"github.com/p2pmr/p2pmr/api/query/foreign"
-	"github.com/p2pmr/p2pmr/api/query/hive/bind"
 	"github.com/p2pmr/p2pmr/api/query/hive/syntax"
 	"github.com/p2pmr/p2pmr/api/query/storage"
 	"github.com/p2pmr/p2pmr/api/query/types"
@@ -107,17 +105,17 @@ func StorageOf(clause syntax.Storage, otherwise string) (catalog.Storage, error)
 	s := catalog.Storage{Serde: cmp.Or(clause.Serde, lazySerde), Input: clause.InputFormat, Output: clause.OutputFormat}
 	if s.Input == "" {
 		if s, err = storedAs(cmp.Or(clause.As, otherwise, "textfile")); err != nil {
-			return s, At(clause.Pos, err)
+			return s, clause.Wrap(err)
 		}
 	}
 	if row := clause.Row; row != nil {
 		s.Serde, s.Properties = cmp.Or(row.Serde, s.Serde), row.Properties
 		if _, err := serdeOf(s.Serde); err != nil {
-			return s, At(row.Pos, err)
+			return s, row.Wrap(err)
 		}
 	}
 	_, err = FormatOf(s, nil)
-	return s, At(clause.Pos, err)
+	return s, clause.Wrap(err)
 }
 
 // Fields parses the types of columns.
@@ -157,53 +155,4 @@ func Stored(t *catalog.Table) (*storage.Table, error) {
 		}
 	}
 	return stored, cmp.Or(errColumns, errKeys, err)
-}
-
-// Relation returns what a query reads under a name.
-func (tx *Txn) Relation(database, name string) (*bind.Relation, error) {
-	t, err := tx.Find(syntax.TableName{Database: database, Name: name})
-	if err != nil {
-		return nil, err
-	} else if t.Kind == catalog.View {
-		columns, err := Fields(t.AllColumns())
-		return &bind.Relation{View: t.Query, Database: t.QueryDatabase, Columns: columns}, err
-	}
-	parts, err := tx.Matching(t, nil)
-	if err != nil {
-		return nil, err
-	}
-	return tx.RelationOf(t, parts)
-}
-
-// RelationOf returns what reads some parts of a table.
-func (tx *Txn) RelationOf(t *catalog.Table, parts []Part) (*bind.Relation, error) {
-	stored, err := Stored(t)
-	if err != nil {
-		return nil, err
-	}
-	r, rules := &bind.Relation{Table: stored}, bucketRules(t)
-	if name, ok := HBaseTable(t); ok {
-		address, err := tx.hbaseAddress(name, stored)
-		r.Parts = []storage.Part{{Path: address}}
-		return r, cmp.Or(err, tx.noteRead(t, parts))
-	}
-	for _, p := range parts {
-		layout := t.LayoutOf(p.Partition)
-		part := storage.Part{Path: layout.Location, Values: p.Values}
-		if err := tx.Reach(part.Path); err != nil {
-			return nil, err
-		}
-		if p.Partition != nil && (p.Storage != nil || p.Era < len(t.Earlier)) {
-			format, err := FormatOf(layout.Storage, t.Properties)
-			if err != nil {
-				return nil, err
-			}
-			part.Format = &format
-		}
-		if seal := sealOf(t, p.Partition); seal.Rules == rules && reflect.DeepEqual(layout.Storage, t.Storage) {
-			part.Seal = seal.Files
-		}
-		r.Parts = append(r.Parts, part)
-	}
-	return r, tx.noteRead(t, parts)
 }

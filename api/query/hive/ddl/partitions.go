@@ -15,9 +15,6 @@ import (
 	"github.com/p2pmr/p2pmr/api/query/types"
 )
 
-// defaultPartition stands in a folder's name for NULL and the empty string.
-const defaultPartition = "__HIVE_DEFAULT_PARTITION__"
-
 // Part is a partition with its values. Where Partition is nil, it is all of a table that has no keys.
 type Part struct {
 	*catalog.Partition
@@ -57,7 +54,7 @@ func (tx *Txn) Terms(t *catalog.Table, spec []syntax.PartitionValue) (terms []Te
 				to = types.Of(types.String)
 			}
 			if term.Value, err = tx.keyValue(entry.Value, to); err != nil {
-				return nil, nil, At(entry.Value.Pos, err)
+				return nil, nil, entry.Value.Wrap(err)
 			}
 		}
 		terms = append(terms, term)
@@ -71,7 +68,7 @@ func (tx *Txn) keyValue(written *syntax.Expr, to *types.Type) (types.Value, erro
 		return nil, err
 	}
 	given, err := expr.Constant(e, tx.Env.Constants)
-	if err != nil || given == nil || given == "" || given == defaultPartition {
+	if err != nil || given == nil || given == "" || given == storage.DefaultPartition {
 		return nil, err
 	}
 	if written.Kind == syntax.Number && to.Kind.Text() { // as it was written, so that 01 stays 01

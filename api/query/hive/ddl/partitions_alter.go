@@ -26,7 +26,7 @@ func (tx *Txn) place(t *catalog.Table, p *catalog.Partition, location string) er
 func (tx *Txn) addPartition(t *catalog.Table, added syntax.Partition, ifNotExists bool) error {
 	name, err := tx.NameOf(t, added.Values)
 	if err != nil {
-		return At(added.Pos, err)
+		return added.Wrap(err)
 	}
 	if old, err := tx.Partition(t, name); err != nil || old != nil && ifNotExists {
 		return err

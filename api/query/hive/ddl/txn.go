@@ -4,7 +4,6 @@ package ddl
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -70,11 +69,11 @@ func (tx *Txn) Find(name syntax.TableName) (*catalog.Table, error) {
 	}
 	db, err := tx.FindDatabase(name.Database)
 	if err != nil {
-		return nil, At(name.Pos, err)
+		return nil, name.Wrap(err)
 	}
 	all, err := tx.Tables(db.Name)
 	names := Map(all, func(t *catalog.Table) string { return t.Name })
-	return nil, At(name.Pos, cmp.Or(err, fmt.Errorf("there is no table %s in the database %s%s", name.Name, db.Name, source.Suggest(name.Name, names))))
+	return nil, name.Wrap(cmp.Or(err, fmt.Errorf("there is no table %s in the database %s%s", name.Name, db.Name, source.Suggest(name.Name, names))))
 }
 
 // FindTable is Find for a statement that views do not take.
@@ -84,14 +83,6 @@ func (tx *Txn) FindTable(name syntax.TableName) (*catalog.Table, error) {
 		return nil, name.Errorf("%s is a view, and this statement needs a table", name)
 	}
 	return t, err
-}
-
-// At gives a place to an error, which may be nil, unless it has one.
-func At(pos source.Pos, err error) error {
-	if placed := (*source.Error)(nil); err == nil || pos.Text == nil || errors.As(err, &placed) {
-		return err
-	}
-	return &source.Error{Pos: pos, Err: err}
 }
 
 // Map returns what f makes of each item.

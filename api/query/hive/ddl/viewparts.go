@@ -11,7 +11,7 @@ import (
 
 // partitionView makes a view's last columns its keys. Its partitions are only names, which no query looks at.
 func (tx *Txn) partitionView(v *catalog.Table, s *syntax.CreateView) error {
-	names := Map(s.PartitionedOn, func(n syntax.Name) string { return n.Text })
+	names := texts(s.PartitionedOn)
 	if s.Alter {
 		names = Names(v.PartitionKeys)
 	}

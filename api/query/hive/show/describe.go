@@ -26,7 +26,7 @@ func (in Inspector) Describe(s *syntax.Describe) (*Result, error) {
 	case "database":
 		db, err := in.FindDatabase(s.Name.Name)
 		if err != nil {
-			return nil, ddl.At(s.Name.Pos, err)
+			return nil, s.Name.Wrap(err)
 		}
 		r := &Result{Columns: []string{"db_name", "comment", "location", "managedlocation", "owner_name", "owner_type"}}
 		if s.Extended {

@@ -93,7 +93,7 @@ func (in Inspector) Show(s *syntax.Show) (*Result, error) {
 	case "tables", "views", "table extended", "create database":
 		db, err := in.FindDatabase(s.Database.Text)
 		if err != nil {
-			return nil, ddl.At(s.Database.Pos, err)
+			return nil, s.Database.Wrap(err)
 		} else if s.What == "create database" {
 			return Lines("createdb_stmt", createDatabase(db)), nil
 		}

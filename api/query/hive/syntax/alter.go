@@ -80,7 +80,7 @@ func (p *parser) alterColumns(s *AlterTable) bool {
 	default:
 		return false
 	}
-	s.Cascade = p.choose("cascade", "restrict") == "cascade"
+	p.choose("cascade", "restrict") // partitions have no columns of their own
 	return true
 }
 
@@ -169,7 +169,7 @@ func (p *parser) alterLayout(s *AlterTable) bool {
 	case p.accept("not sorted"):
 		s.Action = NotSorted
 	case p.sees("skewed"):
-		s.Action, s.Skew = SetSkew, p.skew()
+		s.Action, s.SkewedBy = SetSkew, p.skew()
 	case p.accept("not skewed"):
 		s.Action = SetSkew
 	case p.accept("not stored as directories"):

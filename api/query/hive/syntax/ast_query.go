@@ -75,7 +75,7 @@ type Transform struct {
 	Columns []Column
 }
 
-// From is a *Table, *Derived, *Join or *Lateral.
+// From is a *Table, *Derived, *Join, *UniqueJoin or *Lateral.
 type From interface{ from() }
 
 // Table is a table, view or common table that is read.

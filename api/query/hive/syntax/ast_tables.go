@@ -21,14 +21,13 @@ type Constraint struct {
 	At
 	Name, Kind string
 	Columns    []Name
-	// Expr is that of a default or check, and Text how it was written.
-	Expr *Expr
+	// Text is the expression of a default or check, as it was written.
 	Text string
 	// Parent and ParentColumns are what a foreign key refers to.
 	Parent        TableName
 	ParentColumns []Name
 	// Disabled is DISABLE or NOT ENFORCED.
-	Disabled, Validate, Rely bool
+	Disabled bool
 }
 
 // PartitionValue is one entry of PARTITION (...). Value is nil for a dynamic key. Op is "=", or in DROP PARTITION any comparison or "like".
@@ -68,14 +67,6 @@ type Buckets struct {
 	Count  int
 }
 
-// Skew is a SKEWED BY clause.
-type Skew struct {
-	At
-	By          []Name
-	Values      [][]*Expr
-	Directories bool
-}
-
 // CreateTable is a statement.
 type CreateTable struct {
 	At
@@ -88,7 +79,7 @@ type CreateTable struct {
 	// Partitions have no types if they name columns of Query.
 	Partitions []Column
 	Buckets    *Buckets
-	Skew       *Skew
+	SkewedBy   []Name
 	Storage    Storage
 	Location   string
 	Properties map[string]string
@@ -137,10 +128,10 @@ type Load struct {
 // Analyze is a statement.
 type Analyze struct {
 	At
-	Table              TableName
-	Partition          []PartitionValue
-	NoScan, ForColumns bool
-	Columns            []Name
+	Table     TableName
+	Partition []PartitionValue
+	NoScan    bool
+	Columns   []Name
 }
 
 // Repair is the statement MSCK. Without Repair it only reports.
@@ -158,10 +149,10 @@ type Action uint8
 const (
 	Rename               Action = iota // Other
 	RenamePartition                    // Partitions[0].Values
-	AddColumns                         // Columns, Constraints, Cascade
-	ReplaceColumns                     // Columns, Constraints, Cascade
-	ChangeColumn                       // Name (the old one), Columns[0], Constraints, First, After, Cascade
-	DropColumn                         // Name, IfExists, Cascade
+	AddColumns                         // Columns, Constraints
+	ReplaceColumns                     // Columns, Constraints
+	ChangeColumn                       // Name (the old one), Columns[0], Constraints, First, After
+	DropColumn                         // Name, IfExists
 	AddPartitions                      // Partitions, IfExists (for IF NOT EXISTS)
 	DropPartitions                     // Partitions, IfExists, Purge
 	ExchangePartition                  // Partitions[0].Values, Other (the table that gives it)
@@ -176,7 +167,7 @@ const (
 	SetBuckets                         // Buckets, which is nil for NOT CLUSTERED
 	SetBucketCount                     // Buckets.Count
 	NotSorted                          //
-	SetSkew                            // Skew, which is nil for NOT SKEWED
+	SetSkew                            // SkewedBy, which is nil for NOT SKEWED
 	NotDirectories                     // NOT STORED AS DIRECTORIES
 	SetPartitionType                   // Columns[0]
 	AddConstraint                      // Constraints[0]
@@ -196,17 +187,17 @@ type AlterTable struct {
 	Partition []PartitionValue
 	Action    Action
 
-	Other                           TableName
-	Name, After                     Name
-	Text                            string
-	Columns                         []Column
-	Constraints                     []Constraint
-	Partitions                      []Partition
-	Properties                      map[string]string
-	Storage                         Storage
-	Buckets                         *Buckets
-	Skew                            *Skew
-	First, Cascade, IfExists, Purge bool
+	Other                  TableName
+	Name, After            Name
+	Text                   string
+	Columns                []Column
+	Constraints            []Constraint
+	Partitions             []Partition
+	Properties             map[string]string
+	Storage                Storage
+	Buckets                *Buckets
+	SkewedBy               []Name
+	First, IfExists, Purge bool
 }
 
 // Partition is one that an AlterTable names.

@@ -95,7 +95,7 @@ func (p *parser) charset() *Expr {
 	var err error
 	if isHex {
 		if bytes, err = hex.DecodeString(value.text[2:]); err != nil {
-			p.failAt(at, "0x must be followed by pairs of hexadecimal digits")
+			at.Failf("0x must be followed by pairs of hexadecimal digits")
 		}
 	}
 	if !strings.EqualFold(name, "utf8") {
@@ -104,7 +104,7 @@ func (p *parser) charset() *Expr {
 			p.unsupportedAt(at, "the character set "+name, "")
 		}
 		if bytes, err = encoding.NewDecoder().Bytes(bytes); err != nil {
-			p.failAt(at, "the string is not in %s", name)
+			at.Failf("the string is not in %s", name)
 		}
 	}
 	return p.node(at, String, string(bytes))

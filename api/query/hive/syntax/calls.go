@@ -162,7 +162,7 @@ func (p *parser) frame(byValue bool) *Frame {
 		f.End = p.edge("following")
 	}
 	if !f.Start.Unbounded && !f.End.Unbounded && f.Start.Offset > f.End.Offset {
-		p.failAt(at, "the frame starts after its end")
+		at.Failf("the frame starts after its end")
 	}
 	return f
 }

@@ -67,14 +67,14 @@ func (p *parser) constraintStart() Constraint {
 
 func (p *parser) constraintExpr(c *Constraint, rule func() *Expr) {
 	at := p.at()
-	c.Expr = rule()
+	rule()
 	c.Text = p.since(at)
 }
 
 func (p *parser) constraintEnd(c Constraint) Constraint {
 	state := p.choose("enable", "enforced", "disable", "not enforced")
 	c.Disabled = state == "disable" || state == "not enforced"
-	c.Validate = p.choose("validate", "novalidate") == "validate"
-	c.Rely = p.choose("rely", "norely") == "rely"
+	p.choose("validate", "novalidate")
+	p.choose("rely", "norely")
 	return c
 }

@@ -44,7 +44,7 @@ func (p *parser) command() Statement {
 			p.unsupportedAt(at, "SET "+strings.ToUpper(word), map[string]string{"time": "set hive.local.time.zone"}[word])
 		}
 		if name = strings.TrimSpace(name); assign && name == "" {
-			p.failAt(at, "SET needs a name before =")
+			at.Failf("SET needs a name before =")
 		}
 		return &Set{at, name, strings.TrimSpace(value), assign}
 	case "reset":
@@ -54,14 +54,14 @@ func (p *parser) command() Statement {
 	case "source":
 		paths := p.words(at, rest)
 		if len(paths) != 1 {
-			p.failAt(at, "SOURCE takes the path of one script")
+			at.Failf("SOURCE takes the path of one script")
 		}
 		return &Source{at, paths[0]}
 	}
 	kind, rest := firstWord(rest)
 	s := &Resources{at, verb, resourceKind(kind), p.words(at, rest)}
 	if verb == "add" && len(s.Paths) == 0 {
-		p.failAt(at, "ADD %s needs a path", strings.ToUpper(kind))
+		at.Failf("ADD %s needs a path", strings.ToUpper(kind))
 	}
 	return s
 }
@@ -84,7 +84,7 @@ func (p *parser) words(at At, text string) (words []string) {
 		}
 	}
 	if quote != 0 {
-		p.failAt(at, "a %c in this command has no partner", quote)
+		at.Failf("a %c in this command has no partner", quote)
 	}
 	return words
 }

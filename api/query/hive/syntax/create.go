@@ -12,7 +12,7 @@ func (p *parser) create(at At) Statement {
 	case temporary && (kind == "view" || kind == "database" || kind == "schema"):
 		p.unsupportedAt(at, "CREATE TEMPORARY "+strings.ToUpper(kind), "")
 	case !temporary && kind == "macro":
-		p.failAt(at, "a macro lasts only for a session; write CREATE TEMPORARY MACRO")
+		at.Failf("a macro lasts only for a session; write CREATE TEMPORARY MACRO")
 	}
 	switch kind {
 	case "view":
@@ -87,7 +87,7 @@ func (p *parser) createTable(s *CreateTable) *CreateTable {
 		if !p.tableClause(s) {
 			break
 		} else if seen[clause] {
-			p.failAt(at, "the table has two %s clauses", strings.ToUpper(clause))
+			at.Failf("the table has two %s clauses", strings.ToUpper(clause))
 		}
 		seen[clause] = true
 	}
@@ -114,7 +114,7 @@ func (p *parser) tableClause(s *CreateTable) bool {
 	case p.sees("clustered"):
 		s.Buckets = p.buckets()
 	case p.sees("skewed"):
-		s.Skew = p.skew()
+		s.SkewedBy = p.skew()
 	case p.sees("row"):
 		if s.Storage.Row = p.rowFormat(); s.Storage.Row == nil {
 			p.expect("row format")
@@ -135,7 +135,7 @@ func (p *parser) tableClause(s *CreateTable) bool {
 func (p *parser) location() string {
 	at, path := p.at(), p.text()
 	if path == "" {
-		p.failAt(at, "the location is empty")
+		at.Failf("the location is empty")
 	}
 	return path
 }

@@ -20,7 +20,7 @@ func (p *parser) from() From {
 		if j.Kind = p.joinKind(); j.Kind == "" {
 			return left
 		} else if joins == source.MaxDepth {
-			p.failAt(j.At, "FROM has more than %d joins; split it up", source.MaxDepth)
+			j.Failf("FROM has more than %d joins; split it up", source.MaxDepth)
 		}
 		if p.sees("lateral") {
 			left = p.lateral(left)
@@ -44,7 +44,7 @@ func (p *parser) uniqueJoin() *UniqueJoin {
 		return UniqueSide{t, enclosed(p, p.expr), preserve}
 	})
 	if len(u.Sides) < 2 || len(u.Sides) > source.MaxDepth {
-		p.failAt(u.At, "UNIQUEJOIN takes from 2 to %d tables", source.MaxDepth)
+		u.Failf("UNIQUEJOIN takes from 2 to %d tables", source.MaxDepth)
 	}
 	return u
 }
@@ -96,7 +96,7 @@ func (p *parser) lateral(left From) *Lateral {
 	p.expect("view")
 	l.Outer = p.accept("outer")
 	if l.Call = p.atom(); l.Call.Kind != Call {
-		p.failAt(l.Call.At, "LATERAL VIEW takes a table function, such as explode(...)")
+		l.Call.Failf("LATERAL VIEW takes a table function, such as explode(...)")
 	}
 	if !p.sees("as") {
 		l.Alias = p.name().Text
@@ -131,7 +131,7 @@ func (p *parser) primary() From {
 	} else if p.sees("( on") {
 		p.unsupportedAt(at, "the partitioned table function "+t.Name.String(), "use functions with OVER")
 	} else if p.sees("(") {
-		p.failAt(at, "a function cannot stand in FROM; use LATERAL VIEW")
+		at.Failf("a function cannot stand in FROM; use LATERAL VIEW")
 	}
 	p.refuse("tables keep no history", "for system_time", "for system_version")
 	t.Sample, t.Alias = p.sample(), p.alias().Text
@@ -159,7 +159,7 @@ func (p *parser) sample() *Sample {
 	case t.kind == numberToken:
 		percent, err := strconv.ParseFloat(p.take().text, 64)
 		if p.expect("percent"); err != nil || percent > 100 {
-			p.failAt(s.At, "a sample takes from 0 to 100 percent")
+			s.Failf("a sample takes from 0 to 100 percent")
 		}
 		s.Amount, s.Unit = percent, "percent"
 	default:

@@ -81,13 +81,13 @@ func (p *parser) scan(s string, i int, last token) token {
 	case strings.HasPrefix(rest, "/*"):
 		end := strings.Index(rest[2:], "*/")
 		if end < 0 {
-			p.failAt(at, "this comment has no end; close it with */")
+			at.Failf("this comment has no end; close it with */")
 		}
 		return made(hintToken, rest[2:2+end], i+end+4)
 	case c == '\'' || c == '"':
 		end := endOfQuote(s, i)
 		if end < 0 {
-			p.failAt(at, "this string has no end; close it with %c", c)
+			at.Failf("this string has no end; close it with %c", c)
 		}
 		return made(stringToken, unescape(s[i+1:end-1]), end)
 	case c == '`':
@@ -96,15 +96,15 @@ func (p *parser) scan(s string, i int, last token) token {
 			end = endOfQuote(s, end)
 		}
 		if end < 0 {
-			p.failAt(at, "this name has no end; close it with `")
+			at.Failf("this name has no end; close it with `")
 		} else if end == i+2 {
-			p.failAt(at, "a name cannot be empty")
+			at.Failf("a name cannot be empty")
 		}
 		return made(quotedToken, strings.ReplaceAll(s[i+1:end-1], "``", "`"), end)
 	case strings.HasPrefix(rest, "${"):
 		name := rest[2:min(len(rest), 100)]
 		name, _, _ = strings.Cut(name, "}")
-		p.failAt(at, "the variable %q has no value; give it one with SET", name)
+		at.Failf("the variable %q has no value; give it one with SET", name)
 	case c == '$':
 		if end := endOfWord(s, i+1); end < len(s) && s[end] == '$' {
 			return made(wordToken, strings.ToLower(s[i:end+1]), end+1)
@@ -124,7 +124,7 @@ func (p *parser) scan(s string, i int, last token) token {
 	}
 	if strings.IndexByte("()[]{},.;:+-*/%&|^~!<>=?", s[i]) < 0 {
 		r, _ := utf8.DecodeRuneInString(rest)
-		p.failAt(at, "the character %q has no meaning here", r)
+		at.Failf("the character %q has no meaning here", r)
 	}
 	return made(signToken, rest[:1], i+1)
 }

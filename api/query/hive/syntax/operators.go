@@ -11,7 +11,7 @@ func (p *parser) node(at At, kind ExprKind, text string, args ...*Expr) *Expr {
 		e.height = max(e.height, arg.height+1)
 	}
 	if e.height > MaxHeight {
-		p.failAt(at, "the expression chains more than %d operators; split it up", MaxHeight)
+		at.Failf("the expression chains more than %d operators; split it up", MaxHeight)
 	}
 	return e
 }

@@ -9,13 +9,13 @@ import (
 )
 
 // Parse reads one statement. variable, which may be nil, gives the value of what stands between ${ and }.
-func Parse(piece Piece, variable func(name string) (value string, ok bool)) (Statement, error) {
-	piece, err := substitute(piece, variable)
-	if err != nil {
+func Parse(piece Piece, variable func(name string) (value string, ok bool)) (_ Statement, err error) {
+	defer source.Catch(&err)
+	if piece, err = substitute(piece, variable); err != nil {
 		return nil, err
 	}
 	if text := piece.String(); strings.HasPrefix(text, "!") || isCommand(text) {
-		return guarded(&parser{piece: piece}, (*parser).command)
+		return (&parser{piece: piece}).command(), nil
 	}
 	return parseAll(piece, (*parser).statement)
 }
@@ -30,20 +30,15 @@ func ParseExpr(text *source.Text) (*Expr, error) {
 	return parseAll(Piece{text, 0, len(text.Content)}, (*parser).expr)
 }
 
-func parseAll[T any](piece Piece, rule func(*parser) T) (T, error) {
-	return guarded(&parser{piece: piece}, func(p *parser) T {
-		p.lex()
-		result := rule(p)
-		if p.accept(";"); p.peek(0).kind != endToken {
-			p.expected("the end of the statement")
-		}
-		return result
-	})
-}
-
-func guarded[T any](p *parser, rule func(*parser) T) (result T, err error) {
+func parseAll[T any](piece Piece, rule func(*parser) T) (_ T, err error) {
 	defer source.Catch(&err)
-	return rule(p), nil
+	p := &parser{piece: piece}
+	p.lex()
+	result := rule(p)
+	if p.accept(";"); p.peek(0).kind != endToken {
+		p.expected("the end of the statement")
+	}
+	return result, nil
 }
 
 // parser never goes back, and so takes linear time.
@@ -121,14 +116,10 @@ func (p *parser) expect(phrase string) {
 	}
 }
 
-func (p *parser) failAt(at At, format string, args ...any) {
-	source.Raise(at.Errorf(format, args...))
-}
-
 func (p *parser) expected(what string) {
 	t := p.peek(0)
 	if t.kind == endToken {
-		p.failAt(p.at(), "expected %s, but the statement ends here", what)
+		p.at().Failf("expected %s, but the statement ends here", what)
 	}
 	found := p.piece.Text.Content[t.start:min(t.end, t.start+40)]
 	advice := suggestKeyword(t, p.tried)
@@ -140,7 +131,7 @@ func (p *parser) expected(what string) {
 	if advice == "" && t.kind == wordToken && reserved(t.text) && strings.Contains(what, "name") {
 		advice = "; a reserved word is a name only in backquotes"
 	}
-	p.failAt(p.at(), "expected %s, but found %q%s", what, found, advice)
+	p.at().Failf("expected %s, but found %q%s", what, found, advice)
 }
 
 func suggestKeyword(t token, tried []string) string {
@@ -166,7 +157,7 @@ func (p *parser) unsupportedAt(at At, what, instead string) {
 	if instead != "" {
 		instead = "; " + instead
 	}
-	p.failAt(at, "%s is not supported%s", what, instead)
+	at.Failf("%s is not supported%s", what, instead)
 }
 
 // refuse fails if one of some phrases comes next.
@@ -177,7 +168,7 @@ func (p *parser) refuse(instead string, phrases ...string) {
 }
 
 func (p *parser) tooDeep(at At) {
-	p.failAt(at, "the statement nests more than %d deep; split it up", source.MaxDepth)
+	at.Failf("the statement nests more than %d deep; split it up", source.MaxDepth)
 }
 
 // enter counts a level of nesting, until leave.
@@ -239,7 +230,7 @@ func (p *parser) count() int64 {
 func (p *parser) countIn(what string, least, most int) int {
 	at, n := p.at(), p.count()
 	if n < int64(least) || n > int64(most) {
-		p.failAt(at, "%s must be from %d to %d", what, least, most)
+		at.Failf("%s must be from %d to %d", what, least, most)
 	}
 	return int(n)
 }

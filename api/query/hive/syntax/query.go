@@ -58,7 +58,7 @@ func (p *parser) queryAfter(at At, with []*CommonTable, from From) *Query {
 	q.With = with
 	p.ordering(q)
 	if p.peek(0).is("union", "intersect", "except", "minus") {
-		p.failAt(p.at(), "an order or limit applies to the whole %s; put this part in parentheses", strings.ToUpper(p.peek(0).text))
+		p.at().Failf("an order or limit applies to the whole %s; put this part in parentheses", strings.ToUpper(p.peek(0).text))
 	}
 	return q
 }
@@ -74,7 +74,7 @@ func (p *parser) with() []*CommonTable {
 	return list(p, func() *CommonTable {
 		c := &CommonTable{Name: p.name(), Columns: p.optionalNames()}
 		if seen[c.Name.Text] {
-			p.failAt(c.Name.At, "WITH defines %s twice", c.Name.Text)
+			c.Name.Failf("WITH defines %s twice", c.Name.Text)
 		}
 		seen[c.Name.Text] = true
 		p.expect("as")
@@ -91,7 +91,7 @@ func (p *parser) term(from From) *Query {
 	switch {
 	case from != nil:
 		if p.sees("insert") {
-			p.failAt(q.At, "an INSERT cannot be part of another query")
+			q.Failf("an INSERT cannot be part of another query")
 		}
 		q.Select = p.selectBody(false)
 		q.Select.From = from
@@ -122,7 +122,7 @@ func (p *parser) ordering(q *Query) {
 		}
 	}
 	if q.OrderBy != nil && q.SortBy != nil {
-		p.failAt(at, "a query cannot have both ORDER BY and SORT BY or CLUSTER BY")
+		at.Failf("a query cannot have both ORDER BY and SORT BY or CLUSTER BY")
 	}
 	q.Limit = p.limit()
 	p.refuse("use LIMIT", "fetch first", "fetch next")
@@ -165,7 +165,7 @@ func (p *parser) values() *Values {
 	v.Rows = list(p, func() []*Expr {
 		at, row := p.at(), enclosed(p, value)
 		if first = false; len(row) != len(v.Names) {
-			p.failAt(at, "this row has %d values, but the first has %d", len(row), len(v.Names))
+			at.Failf("this row has %d values, but the first has %d", len(row), len(v.Names))
 		}
 		return row
 	})

@@ -135,7 +135,7 @@ func (p *parser) windows(s *Select) {
 	for more := true; more; more = p.accept(",") {
 		name := p.name()
 		if s.Windows[name.Text] != nil {
-			p.failAt(name.At, "WINDOW defines %s twice", name.Text)
+			name.Failf("WINDOW defines %s twice", name.Text)
 		}
 		p.expect("as")
 		s.Windows[name.Text] = p.window()

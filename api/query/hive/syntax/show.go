@@ -32,7 +32,7 @@ func (p *parser) show(at At) *Show {
 		p.oneOf("from", "in")
 		if s.Table = p.tableName(); p.choose("from", "in") != "" {
 			if s.Table.Database != "" {
-				p.failAt(p.at(), "the database is named twice")
+				p.at().Failf("the database is named twice")
 			}
 			s.Table.Database = p.name().Text
 		}
@@ -43,7 +43,7 @@ func (p *parser) show(at At) *Show {
 		}
 		if s.What == "tables" && p.accept("where") {
 			if name := p.name(); name.Text != "table_type" {
-				p.failAt(name.At, "SHOW TABLES can only compare table_type")
+				name.Failf("SHOW TABLES can only compare table_type")
 			}
 			p.expect("=")
 			s.TableType = p.text()

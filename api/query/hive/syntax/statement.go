@@ -95,7 +95,7 @@ func (p *parser) destination() *Branch {
 		b.Local = p.accept("local")
 		at := p.at()
 		if b.Directory = p.textAfter("directory"); b.Directory == "" {
-			p.failAt(at, "the path of the directory is empty")
+			at.Failf("the path of the directory is empty")
 		}
 		b.Storage = p.storage()
 		return b
@@ -150,7 +150,7 @@ func (p *parser) analyze(at At) *Analyze {
 	s := &Analyze{At: at, Table: p.tableName(), Partition: p.partition()}
 	p.refuse("", "cache metadata")
 	p.expect("compute statistics")
-	if s.ForColumns = p.accept("for columns"); s.ForColumns && p.peek(0).isName() && !p.sees("noscan") {
+	if p.accept("for columns") && p.peek(0).isName() && !p.sees("noscan") {
 		s.Columns = list(p, p.name)
 	}
 	s.NoScan = p.accept("noscan")

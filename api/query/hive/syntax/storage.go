@@ -47,7 +47,7 @@ func (p *parser) rowFormat() *RowFormat {
 func (p *parser) serde(at At) *RowFormat {
 	f := &RowFormat{At: at, Serde: p.text(), Properties: p.propertiesAfter("with serdeproperties")}
 	if f.Serde == "" {
-		p.failAt(at, "the name of the serde is empty")
+		at.Failf("the name of the serde is empty")
 	}
 	return f
 }
@@ -104,24 +104,22 @@ func (p *parser) bucketCount() int {
 	return n
 }
 
-func (p *parser) skew() *Skew {
-	s := &Skew{At: p.at()}
+// skew reads SKEWED BY, and returns its columns.
+func (p *parser) skew() []Name {
 	p.expect("skewed by")
-	s.By = p.names()
+	by := p.names()
 	p.expect("on")
-	s.Values = enclosed(p, func() []*Expr {
-		e := p.expr()
-		values := []*Expr{e}
+	for _, e := range enclosed(p, p.expr) {
+		values := 1
 		if e.Kind == Row {
-			values = e.Args
+			values = len(e.Args)
 		}
-		if len(values) != len(s.By) {
-			p.failAt(e.At, "this has %d values, but SKEWED BY names %d columns", len(values), len(s.By))
+		if values != len(by) {
+			e.Failf("this has %d values, but SKEWED BY names %d columns", values, len(by))
 		}
-		return values
-	})
-	s.Directories = p.accept("stored as directories")
-	return s
+	}
+	p.accept("stored as directories")
+	return by
 }
 
 // recordClass reads the RECORDREADER or RECORDWRITER of a script, if it comes. It must name Hive's default.

@@ -51,7 +51,7 @@ func (p *parser) dataType() *types.Type {
 		p.expect("<")
 		key := p.dataType()
 		if key.Kind.Nested() {
-			p.failAt(at, "the keys of a MAP cannot be of the type %s", key)
+			at.Failf("the keys of a MAP cannot be of the type %s", key)
 		}
 		p.expect(",")
 		elem := p.dataType()
@@ -67,7 +67,7 @@ func (p *parser) dataType() *types.Type {
 			}
 			known = append(known, strings.ToUpper(kind.String()))
 		}
-		p.failAt(at, "there is no type %s%s", word, source.Suggest(word, known))
+		at.Failf("there is no type %s%s", word, source.Suggest(word, known))
 		return nil
 	}
 }
@@ -85,7 +85,7 @@ func (p *parser) structType() *types.Type {
 	fields := list(p, func() types.Field {
 		name := p.word()
 		if seen[name.Text] {
-			p.failAt(name.At, "the struct has two fields named %s", name.Text)
+			name.Failf("the struct has two fields named %s", name.Text)
 		}
 		seen[name.Text] = true
 		p.expect(":")

@@ -2,7 +2,6 @@ package library
 
 import (
 	"errors"
-	"math/big"
 	"slices"
 	"strings"
 	"unicode"
@@ -160,22 +159,7 @@ func tokens(call *expr.Expr) (expr.Cutter, bool) {
 func sprintf(r *define.Row) {
 	args := r.Values()[1:]
 	for i, arg := range args {
-		var plain any = datum.Text(arg)
-		switch v := arg.(type) {
-		case bool, float64:
-			plain = v
-		case int64:
-			if plain = v; r.Args[i+1].Type.Kind == types.Int {
-				plain = int32(v)
-			}
-		case float32:
-			plain = float64(v)
-		case types.Dec:
-			plain = new(big.Rat).SetFrac(v.Digits.Big(), types.Pow10(v.Scale).Big())
-		case types.Instant:
-			plain = datum.Time(v)
-		}
-		args[i] = java.Arg{Value: plain, Text: datum.Text(arg)}
+		args[i] = java.ArgOf(arg, r.Args[i+1].Type, datum.Text(arg))
 	}
 	if s, err := java.Sprintf(r.Str(0), args...); r.Check(err) {
 		r.SetBytes(append(r.Buf, s...))

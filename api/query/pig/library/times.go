@@ -20,8 +20,8 @@ func setTime(r *define.Row, t time.Time)    { r.SetWide(types.Int128(datum.Insta
 
 // addMonths stops at the end of a shorter month.
 func addMonths(t time.Time, months int) time.Time {
-	first := t.AddDate(0, months, 1-t.Day())
-	return first.AddDate(0, 0, min(t.Day(), types.DaysIn(first.Year(), int(first.Month())))-1)
+	days, nanos := types.SplitDay(types.TimestampOf(t))
+	return types.TimeOf(types.JoinDay(types.AddMonths(days, int64(months)), nanos))
 }
 
 func monthsBetween(a, b time.Time) int64 {

@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -93,7 +94,7 @@ func (f *frame) value(e *syntax.Expr) value {
 	case syntax.Call:
 		v := f.call(e)
 		if v.Expr != nil {
-			checkSize(e.Pos, v.Type)
+			e.Check(v.Type.CheckSize())
 		}
 		return v
 	case syntax.Case:
@@ -107,19 +108,13 @@ func (f *frame) value(e *syntax.Expr) value {
 	}
 }
 
-func checkSize(at source.Pos, t *types.Type) {
-	if err := t.CheckSize(); err != nil {
-		fail(at, "%v", err)
-	}
-}
-
 func (f *frame) condition(e *syntax.Expr) *expr.Expr {
 	return want(e.Pos, f.value(e).Expr, datum.Boolean)
 }
 
 func cast(at source.Pos, e *expr.Expr, t *types.Type) *expr.Expr {
 	if !datum.Castable(e.Type, t) {
-		fail(at, "%s cannot be cast to %s", datum.Name(e.Type), datum.Name(t))
+		at.Failf("%s cannot be cast to %s", datum.Name(e.Type), datum.Name(t))
 	}
 	return library.Cast(e, t)
 }
@@ -127,7 +122,7 @@ func cast(at source.Pos, e *expr.Expr, t *types.Type) *expr.Expr {
 // want casts as Pig does unasked.
 func want(at source.Pos, e *expr.Expr, t *types.Type) *expr.Expr {
 	e, err := library.Coerce(e, t)
-	check(at, err)
+	at.Check(err)
 	return e
 }
 
@@ -145,7 +140,7 @@ func (f *frame) dot(e *syntax.Expr) value {
 			inner := f.within(v)
 			return f.mapBag(v, inner, gather(picked(inner.record)).tuple())
 		} else if !datum.IsTuple(v.Type) && !datum.Untyped(v.Type) {
-			fail(e.Pos, "only a tuple or bag has fields, and this is %s", datum.Name(v.Type))
+			e.Failf("only a tuple or bag has fields, and this is %s", datum.Name(v.Type))
 		}
 		from = recordOf(v.Expr)
 	}
@@ -163,12 +158,12 @@ func (f *frame) call(e *syntax.Expr) value {
 	}
 	if f.Resolver != nil {
 		call, err := f.Resolver.Function(name, options, exprsOf(args))
-		if check(e.Pos, err); call != nil {
+		if e.Check(err); call != nil {
 			return f.own(call, args)
 		}
 	}
 	name, err := library.Builtin(name)
-	check(e.Pos, err)
+	e.Check(err)
 	switch {
 	case name == "PluckTuple":
 		return pluck(e.Pos, options, args)
@@ -184,26 +179,19 @@ func (f *frame) call(e *syntax.Expr) value {
 			}
 		}
 	case strings.HasPrefix(name, "COUNT") && len(e.Args) == 1 && e.Args[0].Form == syntax.Range && (len(args) > 1 || args[0].Type.Kind != types.Array):
-		fail(e.Pos, "%s counts a bag, and not *; GROUP the relation, by a key or ALL, and count its bag", name)
+		e.Failf("%s counts a bag, and not *; GROUP the relation, by a key or ALL, and count its bag", name)
 	}
 	call, err := library.Call(name, options, exprsOf(args))
-	check(e.Pos, err)
+	e.Check(err)
 	if len(args) == 1 && args[0].view != nil {
 		if folded := f.fold(name, args[0].view, call.Type); folded != nil {
 			return value{Expr: folded}
 		}
 	}
 	if name == "TOKENIZE" {
-		return value{Expr: call, name: "bag_of_tokenTuples_from_" + orNull(args[0].name)}
+		return value{Expr: call, name: "bag_of_tokenTuples_from_" + cmp.Or(args[0].name, "null")}
 	}
 	return value{Expr: call}
-}
-
-func orNull(name string) string {
-	if name == "" {
-		return "null"
-	}
-	return name
 }
 
 // unify casts values to the type that holds them all.
@@ -212,7 +200,7 @@ func unify(at source.Pos, what string, exprs ...*expr.Expr) []*expr.Expr {
 	for _, e := range exprs {
 		merged := datum.Merge(t, e.Type)
 		if merged == nil {
-			fail(at, "%s cannot be %s and %s; cast one of them", what, datum.Name(t), datum.Name(e.Type))
+			at.Failf("%s cannot be %s and %s; cast one of them", what, datum.Name(t), datum.Name(e.Type))
 		}
 		t = merged
 	}
@@ -269,7 +257,7 @@ func operate(at source.Pos, name string, args []*expr.Expr) *expr.Expr {
 		return library.Unless(args[0], cases(at, args))
 	case "matches":
 		call, err := library.Call("matches", nil, args)
-		check(at, err)
+		at.Check(err)
 		return call
 	case "#":
 		if args[0].Type.Kind != types.Map {
@@ -281,13 +269,13 @@ func operate(at source.Pos, name string, args []*expr.Expr) *expr.Expr {
 			args[0] = want(at, args[0], datum.Double)
 		}
 		call, err := library.Arithmetic(name, castAll(args, args[0].Type))
-		check(at, err)
+		at.Check(err)
 		return call
 	}
 	args = alike(at, "the operands of "+name, args...)
 	if t := args[0].Type; t.Kind.Nested() || datum.IsLoose(t) {
 		if name != "==" && name != "!=" {
-			fail(at, "%s has no order; only == and != compare it", datum.Name(t))
+			at.Failf("%s has no order; only == and != compare it", datum.Name(t))
 		}
 		return bind(comparisons[name], library.Equal(args[0], args[1]), expr.Bool(true))
 	}

@@ -77,7 +77,7 @@ func shape(item syntax.Item, values []value) (fields []value) {
 	} else if len(fields) == 1 && len(as) > 1 && datum.IsTuple(fields[0].Type) {
 		return []value{{Expr: record{fields: shape(syntax.Item{Expr: item.Expr, Flatten: true, As: as}, fields)}.tuple(), name: fields[0].name}}
 	} else if len(fields) != len(as) {
-		fail(item.Pos, "this gives %d fields, and AS names %d", len(fields), len(as))
+		item.Failf("this gives %d fields, and AS names %d", len(fields), len(as))
 	}
 	for i, field := range as {
 		if fields[i].name = field.Name; field.Type != nil && !datum.Untyped(field.Type) {
@@ -129,7 +129,7 @@ func (f *frame) nested(op *syntax.Op) value {
 		return value{Expr: library.Cross(exprsOf(bags), gather(fields).tuple().Type)}
 	}
 	if op.Block != nil {
-		fail(op.Pos, "a nested FOREACH cannot have a block of its own")
+		op.Failf("a nested FOREACH cannot have a block of its own")
 	}
 	return f.nestedForeach(op, bag, each)
 }

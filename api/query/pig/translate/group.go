@@ -16,10 +16,10 @@ func keys(r *Relation, ins []*frame) [][]value {
 	all := make([][]value, len(ins))
 	for i, in := range r.op.Inputs {
 		if all[i] = ins[i].values(in.By...); len(all[i]) != len(all[0]) {
-			fail(in.Pos, "this input has %d keys, and the first has %d", len(all[i]), len(all[0]))
+			in.Failf("this input has %d keys, and the first has %d", len(all[i]), len(all[0]))
 		}
 		if r.Inputs[i].Alias != "" && slices.Contains(r.Inputs[:i], r.Inputs[i]) {
-			fail(in.Pos, "%s is given twice, so its fields would have the same names; give it another alias first, as in other = %[1]s;", in.Text)
+			in.Failf("%s is given twice, so its fields would have the same names; give it another alias first, as in other = %[1]s;", in.Text)
 		}
 	}
 	for k := 0; k < len(all[0]) && len(ins) > 1; k++ {
@@ -36,8 +36,7 @@ func keys(r *Relation, ins []*frame) [][]value {
 
 func (b *builder) cogroup(r *Relation, ins []*frame) *rows {
 	by := keys(r, ins)
-	below, views := ins[0].rows, []*view{{tuple: ins[0].tuple()}}
-	key := by[0]
+	below, key, views := ins[0].rows, by[0], []*view{{tuple: ins[0].tuple()}}
 	var apart []value
 	if len(ins) > 1 {
 		below, key, apart, views = b.tagged(ins, by)
@@ -129,12 +128,12 @@ func (f *frame) cube(op *syntax.Op) *rows {
 				more = append(more, append(slices.Clip(set), false))
 			}
 			if sets = more; len(sets) > most {
-				fail(op.Pos, "this makes more than %d combinations; use fewer dimensions", most)
+				op.Failf("this makes more than %d combinations; use fewer dimensions", most)
 			}
 		}
 	}
 	if len(dimensions) == 0 || f.loose {
-		fail(op.Pos, "CUBE needs a dimension, and an input with a schema")
+		op.Failf("CUBE needs a dimension, and an input with a schema")
 	}
 	fields := slices.Concat(dimensions, slices.DeleteFunc(f.all(""), func(field value) bool {
 		return slices.ContainsFunc(dimensions, func(d value) bool { return d.Equals(field.Expr) })

@@ -21,7 +21,7 @@ func (f *frame) simple(op *syntax.Op) *rows {
 		r.filter(library.Assert(f.condition(op.Expr), op.Text))
 	case "sample":
 		random, err := library.Call("RANDOM", nil, nil)
-		check(op.Pos, err)
+		op.Check(err)
 		r.filter(bind(expr.Less, random, want(op.Expr.Pos, f.value(op.Expr).Expr, datum.Double)))
 	case "distinct":
 		columns := f.extend(r, r.fields)
@@ -41,7 +41,7 @@ func (f *frame) sortKeys(keys []syntax.Key) (order []plan.SortKey) {
 	for _, key := range keys {
 		for _, v := range f.values(key.Expr) {
 			if v.Type.Kind == types.Map {
-				fail(key.Pos, "a map has no order")
+				key.Failf("a map has no order")
 			}
 			order = append(order, plan.SortKey{Expr: v.Expr, Descending: key.Descending, NullsFirst: !key.Descending})
 		}
@@ -62,7 +62,7 @@ func (f *frame) limit(op *syntax.Op) {
 	f.record = record{} // the count is not of any one row
 	count := f.value(op.Expr).Expr
 	if !count.Type.Kind.Number() && !datum.Untyped(count.Type) {
-		fail(op.Expr.Pos, "LIMIT takes a number, and not %s", datum.Name(count.Type))
+		op.Expr.Failf("LIMIT takes a number, and not %s", datum.Name(count.Type))
 	}
 	if count = library.Cast(count, datum.Long); count.Op == expr.Literal {
 		n, _ := count.Value.(int64) // null is none
@@ -91,9 +91,9 @@ func (f *frame) rank(op *syntax.Op) {
 func (b *builder) join(r *Relation, ins []*frame) *rows {
 	kind := map[string]plan.JoinKind{"": plan.Inner, "left": plan.LeftOuter, "right": plan.RightOuter, "full": plan.FullOuter}[r.op.Side]
 	if len(ins) < 2 || kind != plan.Inner && len(ins) > 2 {
-		fail(r.op.Pos, "a join has two inputs or more, and an outer join just two")
+		r.op.Failf("a join has two inputs or more, and an outer join just two")
 	} else if kind != plan.Inner && (ins[1].loose && kind != plan.RightOuter || ins[0].loose && kind != plan.LeftOuter) {
-		fail(r.op.Pos, "the side of an outer join that is padded with nulls needs a schema; give it one with AS")
+		r.op.Failf("the side of an outer join that is padded with nulls needs a schema; give it one with AS")
 	}
 	for _, in := range ins {
 		b.settle(in.rows) // so that padding makes each field null
@@ -129,7 +129,7 @@ func (b *builder) union(op *syntax.Op, ins []*frame) *rows {
 		for _, row := range table[1:] {
 			merged := datum.Merge(schema[k].Type, row[k].Type)
 			if merged == nil && op.OnSchema {
-				fail(op.Pos, "%s cannot be %s and %s; cast one of them", schema[k].Name, datum.Name(schema[k].Type), datum.Name(row[k].Type))
+				op.Failf("%s cannot be %s and %s; cast one of them", schema[k].Name, datum.Name(schema[k].Type), datum.Name(row[k].Type))
 			} else if merged == nil {
 				schema[k].Type = datum.Unknown
 				break
@@ -154,7 +154,7 @@ func byName(op *syntax.Op, ins []*frame) [][]value {
 	places := make([]map[int]*expr.Expr, len(ins))
 	for i, in := range ins {
 		if places[i] = map[int]*expr.Expr{}; in.loose || len(in.names()) < len(in.fields) {
-			fail(op.Inputs[i].Pos, "UNION ONSCHEMA needs a name for every field; give them with AS")
+			op.Inputs[i].Failf("UNION ONSCHEMA needs a name for every field; give them with AS")
 		}
 		for _, field := range in.fields {
 			at := slices.Index(names, field.name)

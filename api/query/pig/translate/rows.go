@@ -117,7 +117,7 @@ func (r record) names() (names []string) {
 func (r record) find(e *syntax.Expr) int {
 	if e.Form == syntax.Position {
 		if !r.loose && e.Index >= len(r.fields) {
-			fail(e.Pos, "there is no field %s in (%s)", e.Text, datum.Schema(r.schema()))
+			e.Failf("there is no field %s in (%s)", e.Text, datum.Schema(r.schema()))
 		}
 		return e.Index
 	}
@@ -132,7 +132,7 @@ func (r record) find(e *syntax.Expr) int {
 			} else if found < 0 {
 				found = i
 			} else if !f.Equals(r.fields[found].Expr) {
-				fail(e.Pos, "%s may be %s or %s; give its whole name, or its position", e.Text, r.fields[found].name, f.name)
+				e.Failf("%s may be %s or %s; give its whole name, or its position", e.Text, r.fields[found].name, f.name)
 			}
 		}
 		if found >= 0 {
@@ -144,13 +144,13 @@ func (r record) find(e *syntax.Expr) int {
 
 func (r record) place(e *syntax.Expr) int {
 	if e.Form != syntax.Field && e.Form != syntax.Position {
-		fail(e.Pos, "only a field can stand here")
+		e.Failf("only a field can stand here")
 	}
 	i := r.find(e)
 	if i < 0 && r.loose {
-		fail(e.Pos, "there is no field %s, since there is no schema; use $0, $1 and so on, or give a schema with AS", e.Text)
+		e.Failf("there is no field %s, since there is no schema; use $0, $1 and so on, or give a schema with AS", e.Text)
 	} else if i < 0 {
-		fail(e.Pos, "there is no field %s in (%.200s)%s", e.Text, strings.Join(r.names(), ", "), source.Suggest(e.Text, r.names()))
+		e.Failf("there is no field %s in (%.200s)%s", e.Text, strings.Join(r.names(), ", "), source.Suggest(e.Text, r.names()))
 	}
 	return i
 }
@@ -178,7 +178,7 @@ func (r record) pick(e *syntax.Expr) (values []value) {
 	}
 	const most = 10_000
 	if from > to || to-from >= most {
-		fail(e.Pos, "a range runs forwards, over at most %d fields", most)
+		e.Failf("a range runs forwards, over at most %d fields", most)
 	}
 	for i := from; i <= to; i++ {
 		values = append(values, r.at(i))

@@ -131,7 +131,7 @@ func (s *Scope) Relation(ctx context.Context, op *syntax.Op) (_ *Relation, err e
 func (s *Scope) relation(ctx context.Context, op *syntax.Op) *Relation {
 	if op.Verb == "alias" {
 		if s.aliases[op.Text] == nil {
-			fail(op.Pos, "there is no alias %s%s", op.Text, source.Suggest(op.Text, s.Aliases()))
+			op.Failf("there is no alias %s%s", op.Text, source.Suggest(op.Text, s.Aliases()))
 		}
 		return s.aliases[op.Text]
 	}
@@ -144,10 +144,10 @@ func (s *Scope) relation(ctx context.Context, op *syntax.Op) *Relation {
 	if made := b.operator(r); !made.loose {
 		r.Schema = made.schema()
 	}
-	checkSize(op.Pos, types.StructOf(r.Schema...))
+	op.Check(types.StructOf(r.Schema...).CheckSize())
 	for _, in := range r.reads() {
 		if r.depth = max(r.depth, in.depth+1); r.depth > maxLineage {
-			fail(op.Pos, "more than %d operators lead here; STORE a result on the way, and LOAD it", maxLineage)
+			op.Failf("more than %d operators lead here; STORE a result on the way, and LOAD it", maxLineage)
 		}
 	}
 	return r
@@ -156,15 +156,6 @@ func (s *Scope) relation(ctx context.Context, op *syntax.Op) *Relation {
 // reads returns its inputs, and the relations that it takes scalars from.
 func (r *Relation) reads() []*Relation {
 	return slices.AppendSeq(slices.Clone(r.Inputs), maps.Values(r.scalars))
-}
-
-func fail(at source.Pos, format string, args ...any) { source.Raise(at.Errorf(format, args...)) }
-
-// check raises an error, if there is one, at a place.
-func check(at source.Pos, err error) {
-	if err != nil {
-		fail(at, "%w", err)
-	}
 }
 
 // bind calls an operator of the engine on arguments whose types have been seen to.

@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,7 +34,7 @@ func (b *builder) storage(defines map[string]*syntax.Define, using *syntax.Func)
 	}
 	found, err := stores.Find(name)
 	if err != nil {
-		fail(using.Pos, "%w", err)
+		using.Failf("%w", err)
 	}
 	return found, args
 }
@@ -42,10 +43,10 @@ func (b *builder) storage(defines map[string]*syntax.Define, using *syntax.Func)
 func (b *builder) location(at source.Pos, defines map[string]*syntax.Define, using *syntax.Func, text string) string {
 	if found, _ := b.storage(defines, using); found.Tables {
 		name, err := model.TableName(strings.TrimPrefix(text, fsys.TablePrefix))
-		check(at, err)
+		at.Check(err)
 		return fsys.TablePrefix + name
 	} else if fsys.IsTable(text) {
-		fail(at, "%s is a table; add USING HBaseStorage('FAMILY:QUALIFIER ...')", text)
+		at.Failf("%s is a table; add USING HBaseStorage('FAMILY:QUALIFIER ...')", text)
 	}
 	return text
 }
@@ -53,10 +54,12 @@ func (b *builder) location(at source.Pos, defines map[string]*syntax.Define, usi
 func (b *builder) loader(at source.Pos, defines map[string]*syntax.Define, using *syntax.Func, request stores.Request) *stores.Source {
 	found, args := b.storage(defines, using)
 	if request.Args, request.Files = args, b.Files; found.Load == nil {
-		fail(at, "%s cannot load", using.Text)
+		at.Failf("%s cannot load", using.Text)
 	}
 	from, err := found.Load(b.ctx, request)
-	check(at, err)
+	if err != nil { // a fault in a schema has a place, but not in the script
+		at.Failf("%w", err)
+	}
 	return from
 }
 
@@ -64,10 +67,10 @@ func (b *builder) loader(at source.Pos, defines map[string]*syntax.Define, using
 func (b *builder) storer(at source.Pos, defines map[string]*syntax.Define, using *syntax.Func, in *rows) (plan.Node, *stores.Target) {
 	found, args := b.storage(defines, using)
 	if found.Store == nil {
-		fail(at, "%s cannot store", using.Text)
+		at.Failf("%s cannot store", using.Text)
 	}
 	to, err := found.Store(args, in.tuple())
-	check(at, err)
+	at.Check(err)
 	return b.project(in.node, to.Columns), to
 }
 
@@ -75,13 +78,10 @@ func (b *builder) load(r *Relation) *rows {
 	if r.source == nil {
 		var err error
 		r.paths, err = b.Scope.Paths(b.ctx, b.location(r.op.Pos, r.defines, r.op.Using, r.op.Text))
-		check(r.op.Pos, err)
+		r.op.Check(err)
 		r.source = b.loader(r.op.Pos, r.defines, r.op.Using, stores.Request{Schema: r.op.Schema, Paths: r.paths})
 	}
-	scan := &plan.Scan{Table: &storage.Table{Name: r.Alias, Columns: r.source.Columns, Format: r.source.Format}}
-	if scan.Table.Name == "" {
-		scan.Table.Name = "load"
-	}
+	scan := &plan.Scan{Table: &storage.Table{Name: cmp.Or(r.Alias, "load"), Columns: r.source.Columns, Format: r.source.Format}}
 	n := len(r.source.Columns)
 	scan.Out = append(b.columns(r.source.Columns), b.IDs.New("file", datum.Chararray), b.IDs.New("offset", datum.Long))
 	for i := range n {

@@ -14,7 +14,7 @@ import (
 func (f *frame) stream(op *syntax.Op) *rows {
 	program := op.Program
 	if d := f.relation.defines[op.Text]; program == nil && (d == nil || d.Program == nil) {
-		fail(op.Pos, "no command is defined as %s; DEFINE it, or write the command in backticks", op.Text)
+		op.Failf("no command is defined as %s; DEFINE it, or write the command in backticks", op.Text)
 	} else if program == nil {
 		program = d.Program
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/p2pmr/p2pmr/api/zookeeper/ensemble"
 	"github.com/p2pmr/p2pmr/blocks/namespace"
@@ -93,7 +94,7 @@ func begin(ctx context.Context, store kv.Store, name string) (cursor, error) {
 		}
 		tx.Put(kv.RestoreKey, c.encode())
 		ensemble.Depose(tx)
-		return errors.Join(namespace.OpenDraft(tx, c.Draft, true), namespace.PutSign(tx, c.sign()))
+		return errors.Join(namespace.OpenDraft(tx, c.Draft, true), namespace.Mkdir(tx, c.sign()))
 	})
 }
 
@@ -103,6 +104,10 @@ func finish(ctx context.Context, store kv.Store, c cursor) error {
 			return err
 		}
 		tx.Delete(kv.RestoreKey)
-		return errors.Join(namespace.Abandon(tx, c.Draft), namespace.DropSign(tx, c.sign()))
+		err := namespace.Remove(tx, c.sign(), namespace.Removal{Recursive: true, SkipTrash: true})
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return namespace.Abandon(tx, c.Draft)
 	})
 }

@@ -37,6 +37,12 @@ func (c *Client) NewDraft(ctx context.Context) (*Draft, error) {
 // small files cost no transaction but the one that names them.
 func (c *Client) LazyDraft() *Draft { return &Draft{ID: namespace.NewID(), client: c} }
 
+// KeepBlocks stops the collection of all blocks until the draft is closed, or this process is gone.
+func (c *Client) KeepBlocks(ctx context.Context) (*Draft, error) {
+	d := &Draft{ID: namespace.NewKeeperID(), client: c}
+	return d, d.Record(ctx)
+}
+
 // Record records the draft, if that has not been tried.
 func (d *Draft) Record(ctx context.Context) error {
 	d.once.Do(func() {

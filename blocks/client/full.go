@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/p2pmr/p2pmr/blocks/namespace"
 	"github.com/p2pmr/p2pmr/blocks/transfer"
 )
 
@@ -34,22 +33,18 @@ func (c *Client) explainFull(ctx context.Context, err error) error {
 
 // trashSize adds up the files in the trash, and reports whether it saw them all.
 func (c *Client) trashSize(ctx context.Context) (size int64, whole bool) {
-	var add func(info namespace.Info) bool
-	add = func(info namespace.Info) bool {
-		if !info.Dir {
-			size += info.Size
-			return true
-		}
-		for child, err := range c.Tree.Entries(ctx, info, "") {
-			if err != nil || !add(child) {
-				return false
-			}
-		}
-		return true
-	}
 	for item, err := range c.Tree.Trash(ctx) {
-		if err != nil || !add(item.Info) {
+		if err != nil {
 			return size, false
+		}
+		if size += item.Size; !item.Dir {
+			continue
+		}
+		for inside, err := range c.Tree.Walk(ctx, item.Info) {
+			if err != nil {
+				return size, false
+			}
+			size += inside.Size
 		}
 	}
 	return size, true

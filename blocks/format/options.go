@@ -98,7 +98,7 @@ func ParseOutput(text string) (out Output, err error) {
 func (in Input) String() string   { return unparse(in.Kind, in.kinds()) }
 func (out Output) String() string { return unparse(out.Kind, out.kinds()) }
 
-// PlainLines reports whether each line is a record as it is, so that TextReader can read it.
+// PlainLines reports whether each line is a record as it is, so that Reader.Lines can read it.
 func (in Input) PlainLines() bool {
 	return (in.Kind == "" || in.Kind == Text) && in.Delimiter == "" || in.Kind == NLine
 }

@@ -104,22 +104,3 @@ func checkTopFree(tx *kv.Txn, key []byte) error {
 	}
 	return err
 }
-
-// PutSign makes an empty folder, whose name tells whoever lists its parent that an import is under way.
-func PutSign(tx *kv.Txn, path string) error {
-	parts, err := split(path)
-	if err == nil {
-		_, err = makeFolders(tx, tx, parts)
-	}
-	return err
-}
-
-// DropSign removes that folder, if it is still there.
-func DropSign(tx *kv.Txn, path string) error {
-	at, err := findPlace(tx, path)
-	if err == nil && at.entry != nil {
-		unlink(tx, at.key(), at.entry)
-		doom(tx, at.entry)
-	}
-	return err
-}

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/p2pmr/p2pmr/blocks/place"
 )
@@ -39,6 +38,12 @@ func (b *backlog) add(id place.BlockID, awaited ...string) {
 	signal(b.added)
 }
 
+func (b *backlog) size() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.blocks)
+}
+
 func (b *backlog) nodes() []string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -59,38 +64,4 @@ func signal(c chan<- struct{}) {
 	case c <- struct{}{}:
 	default:
 	}
-}
-
-// stuckAfter is how long a leaving node may get nowhere before it says so.
-const stuckAfter = 15 * time.Second
-
-// trouble is what has kept a node from handing blocks over, since it last could.
-type trouble struct {
-	mu          sync.Mutex
-	why         string
-	first, last time.Time
-}
-
-func (t *trouble) note(why string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.last = time.Now(); t.why == "" {
-		t.first = t.last
-	}
-	t.why = why
-}
-
-func (t *trouble) clear() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.why = ""
-}
-
-func (t *trouble) lasting() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.last.Sub(t.first) < stuckAfter {
-		return ""
-	}
-	return t.why
 }

@@ -15,9 +15,3 @@ type Stats struct {
 func (n *Node) Stats() Stats {
 	return Stats{int(n.mending.Load()), n.nudged.size(), n.failed.size(), n.waiting.size(), n.incoming.Load()}
 }
-
-func (b *backlog) size() int {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return len(b.blocks)
-}

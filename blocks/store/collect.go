@@ -31,11 +31,11 @@ func (s *Store) Collect(ctx context.Context, garbage Garbage) error {
 
 func (s *Store) unsealGarbage(ctx context.Context, garbage Garbage) error {
 	for from := new(place.BlockID); from != nil; {
-		owned, next, err := s.page(*from)
+		held, next, err := s.List(*from, sweepPage) // no owner can speak for a damaged seal
 		if err != nil {
 			return err
 		}
-		doomed, err := ask(ctx, garbage, owned)
+		doomed, err := ask(ctx, garbage, held)
 		if err := errors.Join(err, s.inBatches(ctx, doomed, s.unseal)); err != nil {
 			return err
 		}
@@ -64,24 +64,11 @@ func (s *Store) dropLeftovers(ctx context.Context) error {
 	return nil
 }
 
-// page groups some copies by owner, and says where the next page starts, if there is one.
-func (s *Store) page(from place.BlockID) (owned map[Owner][]place.BlockID, next *place.BlockID, err error) {
-	owned = map[Owner][]place.BlockID{}
-	seen := 0
-	err = s.use(func() error {
-		return s.scan(sealKind, from, func(id place.BlockID, value []byte) bool {
-			if seen++; seen > sweepPage {
-				next = new(id)
-			} else if seal, err := decodeSeal(id, value); err == nil { // no owner can speak for a damaged one
-				owned[seal.Owner] = append(owned[seal.Owner], id)
-			}
-			return next == nil
-		})
-	})
-	return owned, next, err
-}
-
-func ask(ctx context.Context, garbage Garbage, owned map[Owner][]place.BlockID) (doomed []place.BlockID, err error) {
+func ask(ctx context.Context, garbage Garbage, held []Held) (doomed []place.BlockID, err error) {
+	owned := map[Owner][]place.BlockID{}
+	for _, h := range held {
+		owned[h.Owner] = append(owned[h.Owner], h.ID)
+	}
 	for owner, ids := range owned {
 		answer, err := garbage(ctx, owner, ids)
 		if err != nil {

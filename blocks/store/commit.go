@@ -34,6 +34,13 @@ func (s *Store) claim(id place.BlockID, change int) {
 	}
 }
 
+// Writing counts the blocks that are being written.
+func (s *Store) Writing() int {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	return len(s.writing.claims)
+}
+
 // submit takes over the chunks of w, and commits them in the background. Badger syncs once for
 // each transaction, however many wait, so the writes that queue behind one sync share the next.
 func (s *Store) submit(w write) <-chan error {

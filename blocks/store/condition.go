@@ -143,31 +143,3 @@ func (s *Store) Drop(ctx context.Context, ids []place.BlockID) error {
 		return s.unseal(slices.DeleteFunc(batch, func(id place.BlockID) bool { return !s.marks.leaving[id] }))
 	})
 }
-
-// RoomForRepair is how many bytes of copies repair may add. It leaves the last twentieth of the
-// disk, or of the limit, to new writes.
-func (s *Store) RoomForRepair() int64 {
-	free, err := s.disk.Free()
-	if err != nil || !s.HasRoom() {
-		return 0
-	}
-	used := s.used.Load()
-	room := free - s.space.margin.Load() - batchSize
-	if limit := s.space.limit.Load(); limit > 0 {
-		room = min(room, limit-used)
-	}
-	return max(0, room-(room+used)/20)
-}
-
-// Writing counts the blocks that are being written.
-func (s *Store) Writing() int {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	return len(s.writing.claims)
-}
-
-// SetCrowded records whether the node is fuller than most.
-func (s *Store) SetCrowded(crowded bool) { s.crowded.Store(crowded) }
-
-// Crowded reports whether the node is fuller than most, so that new blocks should not favour it.
-func (s *Store) Crowded() bool { return s.crowded.Load() }

@@ -177,6 +177,9 @@ func TestHoldersAreThoseOfTheStretch(t *testing.T) {
 	f := newFixture(t)
 	const block = 1 << 13
 	file, counted := f.put("f", random(12*block), Options{BlockSize: block, Replicas: 1}), map[string]int64{}
+	if replicas := f.Replicas(file); replicas != 1 {
+		t.Errorf("a file of one replica is said to have %d", replicas)
+	}
 	for at := int64(0); at < file.Size; at += block {
 		nodes, err := f.Holders(t.Context(), file, at, at+block+10)
 		if err != nil || len(nodes) != 1 {

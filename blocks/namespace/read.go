@@ -34,7 +34,7 @@ type Info struct {
 }
 
 func describe(path string, e *nspb.Entry) Info {
-	ref := &nspb.Ref{Id: e.Id}
+	ref := &nspb.Ref{Id: e.Id, Replicas: e.Replicas}
 	if e.Sole != nil {
 		ref.Page = &nspb.Page{Blocks: []*nspb.Block{e.Sole}}
 	}

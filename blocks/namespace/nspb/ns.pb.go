@@ -370,7 +370,7 @@ type Ref struct {
 	Id []byte `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
 	// The whole file. Without it, the pages are read from the shards.
 	Page *Page `protobuf:"bytes,2,opt,name=page" json:"page,omitempty"`
-	// The rest is set only by the file's writer, to be copied to its entry.
+	// The rest is set by the file's writer, to be copied to its entry. A lookup sets only replicas.
 	Draft     []byte `protobuf:"bytes,3,opt,name=draft" json:"draft,omitempty"`
 	Size      int64  `protobuf:"varint,4,opt,name=size" json:"size,omitempty"`
 	Mode      uint32 `protobuf:"varint,5,opt,name=mode" json:"mode,omitempty"`

@@ -18,6 +18,8 @@ import (
 type WriteOptions struct {
 	// Overwrite moves a file of the same name to the trash, at the moment that the new one appears.
 	Overwrite bool
+	// NoNewFolders has Create and Write fail unless the file's folder exists when the file appears.
+	NoNewFolders bool
 	// Replicas is the number of copies of each block. The default is the cluster's.
 	Replicas  int
 	BlockSize int64
@@ -58,13 +60,13 @@ func (o WriteOptions) check() error {
 // FileWriter writes one file, which appears whole when Commit succeeds and otherwise not at all.
 // It is for one goroutine.
 type FileWriter struct {
-	ctx       context.Context
-	files     *Files
-	path      string
-	overwrite bool
-	draft     *client.Draft
-	data      *client.Writer
-	modified  time.Time
+	ctx      context.Context
+	files    *Files
+	path     string
+	options  WriteOptions
+	draft    *client.Draft
+	data     *client.Writer
+	modified time.Time
 }
 
 // Create starts a file. The caller defers Abort, writes, and calls Commit.
@@ -87,7 +89,7 @@ func (f *Files) create(ctx context.Context, path string, options WriteOptions, c
 	}
 	draft, storage := f.client.LazyDraft(), options.storage()
 	storage.Alone = true
-	return &FileWriter{ctx, f, namespace.Clean(path), options.Overwrite, draft, draft.Write(ctx, storage), time.Time{}}, nil
+	return &FileWriter{ctx, f, namespace.Clean(path), options, draft, draft.Write(ctx, storage), time.Time{}}, nil
 }
 
 // checkFree refuses, before its bytes are sent, a file that could not get its name as things stand.
@@ -117,7 +119,11 @@ func (w *FileWriter) Commit() error {
 	}
 	crash.At("write.before-name")
 	defer crash.At("write.after-name")
-	return w.files.client.Tree.Create(w.ctx, path.Dir(w.path), []namespace.Item{{Name: path.Base(w.path), Ref: file.Ref, Modified: w.modified}}, w.overwrite)
+	tree, item := w.files.client.Tree, namespace.Item{Name: path.Base(w.path), Ref: file.Ref, Modified: w.modified}
+	if w.options.NoNewFolders {
+		return tree.CreateInFolder(w.ctx, path.Dir(w.path), item, w.options.Overwrite)
+	}
+	return tree.Create(w.ctx, path.Dir(w.path), []namespace.Item{item}, w.options.Overwrite)
 }
 
 // Abort drops the file, unless it was committed.

@@ -65,14 +65,15 @@ func (c *call) create() error {
 	if !c.data {
 		return c.sendOn()
 	}
-	if !c.createParent {
+	if !c.createParent { // spares the upload
 		if _, err := c.files.Stat(c.ctx, path.Dir(c.path)); err != nil {
 			return err
 		}
 	}
 	mode := c.mode(0o644)
 	options := api.WriteOptions{
-		Overwrite: c.overwrite, Replicas: int(max(c.replication, 0)), BlockSize: max(c.blockSize, 0), Mode: mode, Owner: c.user,
+		Overwrite: c.overwrite, NoNewFolders: !c.createParent,
+		Replicas: int(max(c.replication, 0)), BlockSize: max(c.blockSize, 0), Mode: mode, Owner: c.user,
 	}
 	err := c.receive(options.BlockSize, func(r io.Reader) error { return c.files.Write(c.ctx, c.path, r, options) })
 	if errors.Is(err, syscall.EISDIR) {

@@ -123,6 +123,21 @@ func (t Tree) Create(ctx context.Context, dir string, files []Item, replace bool
 	})
 }
 
+// CreateInFolder is Create for one file, but makes no folder. So of it and the removal of its empty
+// folder, only one succeeds.
+func (t Tree) CreateInFolder(ctx context.Context, dir string, file Item, replace bool) error {
+	if err := checkName(file.Name); err != nil {
+		return err
+	}
+	return kv.Update(ctx, t.Store, func(tx *kv.Txn) error {
+		at, err := findPlace(tx, fsys.Join(dir, file.Name))
+		if err != nil {
+			return err
+		}
+		return at.create(tx, file, replace)
+	})
+}
+
 func (p place) create(tx *kv.Txn, item Item, replace bool) error {
 	file, err := decode[nspb.Ref](item.Ref)
 	switch {

@@ -15,8 +15,9 @@ import (
 // A draft is the pending record that precedes any block, and also a folder that has no name yet.
 // Publishing and abandoning it both delete the record, so only one of them can happen.
 
-// DraftTimeout is how long a draft that is not held may go without RenewDraft.
-const DraftTimeout = 5 * time.Minute
+// DraftTimeout is how long a draft that is not held may go without RenewDraft. With a change of
+// leader and a round of collection, it leaves a dead writer's blocks less than two minutes.
+const DraftTimeout = time.Minute
 
 // ErrDraftOver says that a draft was published or abandoned.
 var ErrDraftOver = errors.New("the write was given up, by its writer or after minutes without word from it; start it again")

@@ -74,6 +74,9 @@ func (j *Janitor) abandonIdle(ctx context.Context) (failed error) {
 		now := j.Uptime() // after the read, so that no record is younger than its sighting
 		var idle []kv.Entry
 		for _, record := range batch {
+			if draft, _ := decode[nspb.Draft](record.Value); draft.GetHeld() { // Release reports a damaged one
+				continue
+			}
 			s, known := before[string(record.Key)]
 			if !known || s.value != string(record.Value) {
 				s = sighting{string(record.Value), now}

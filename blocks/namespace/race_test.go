@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -64,22 +65,48 @@ func TestMoveRacesRemovalOfItsEmptyFolder(t *testing.T) {
 	race(t, folders("/d", "/f"), [2]change{move("/f", "/d/f"), remove}, [2]string{"/d /d/f", "/f"})
 }
 
-// A create makes its folder again, so it always succeeds: but never inside the one that was removed.
+func TestCreateInFolderRacesRemovalOfThatFolder(t *testing.T) {
+	create := func(ctx context.Context, t Tree) error {
+		return t.CreateInFolder(ctx, "/d", Item{Name: "f", Ref: inline("f")}, false)
+	}
+	remove := func(ctx context.Context, t Tree) error { return t.Remove(ctx, "/d", Removal{}) }
+	race(t, folders("/d"), [2]change{create, remove}, [2]string{"/d /d/f", ""})
+}
+
+// Either the create comes first and the removal is refused, or it comes second and makes a new folder.
 func TestCreateRacesRemovalOfItsEmptyFolder(t *testing.T) {
 	changes := [2]change{
 		func(ctx context.Context, t Tree) error { return put(ctx, t, "/d", "f") },
-		func(ctx context.Context, t Tree) error { _ = t.Remove(ctx, "/d", Removal{SkipTrash: true}); return nil },
+		func(ctx context.Context, t Tree) error { return t.Remove(ctx, "/d", Removal{}) },
 	}
 	for slow := range 2 {
-		for at := range 5 {
+		for at := 0; ; at++ {
 			f := newFixture(t)
 			folders("/d")(f)
-			store := &meddled{f.Store, at, func() error { return changes[1-slow](f.ctx, f.Tree) }}
-			f.must(changes[slow](f.ctx, Tree{store, f.Known}))
-			if f.pass(0); store.happened() && f.read()["/d/f"] != "f" {
-				t.Errorf("before step %d of change %d: the tree is %q", at, slow, f.read())
+			before, err := f.Stat(f.ctx, "/d")
+			f.must(err)
+			var errs [2]error
+			store := &meddled{f.Store, at, func() error { errs[1-slow] = changes[1-slow](f.ctx, f.Tree); return nil }}
+			if errs[slow] = changes[slow](f.ctx, Tree{store, f.Known}); !store.happened() {
+				break
+			}
+			after, err := f.Stat(f.ctx, "/d")
+			f.must(errors.Join(errs[0], err))
+			first, second := errors.Is(errs[1], syscall.ENOTEMPTY) && after.ID == before.ID, errs[1] == nil && after.ID != before.ID
+			if !first && !second || f.read()["/d/f"] != "f" {
+				t.Errorf("before step %d of change %d: the removal gave %v, and the tree is %q", at, slow, errs[1], f.read())
 			}
 		}
+	}
+}
+
+func TestHeldDraftCostsTheJanitorNoCall(t *testing.T) {
+	f := newFixture(t)
+	f.draft(true)
+	store := &meddled{f.Store, 0, func() error { return nil }}
+	f.janitor.Store = store
+	if f.pass(DraftTimeout); store.happened() || f.records() != 1 {
+		t.Errorf("the store was called: %v; records left: %d", store.happened(), f.records())
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -164,12 +165,53 @@ func noRecordsLeft(r *files.Rig) error {
 	return err
 }
 
+// removalRace is a create in an empty folder, the removal of that folder, and how the two ended.
+type removalRace struct {
+	folder       namespace.Info
+	makesFolders bool
+	errs         [2]error
+}
+
+func (e removalRace) create(ctx context.Context, s files.Session) error {
+	if e.makesFolders {
+		return s.Put(ctx, e.folder.Path+"/late", nil, client.Options{}, false)
+	}
+	return s.Tree.CreateInFolder(ctx, e.folder.Path, namespace.Item{Name: "late", Ref: client.Empty()}, false)
+}
+
+// check fails the run unless the answers and the tree are those of one order of the two.
+func (e removalRace) check(w *world.World, tree namespace.Tree) {
+	ctx := context.Background()
+	now, _ := tree.Stat(ctx, e.folder.Path) // zero if it is gone
+	_, absent := tree.Stat(ctx, e.folder.Path+"/late")
+	created, removed := absent == nil, now.ID != e.folder.ID
+	for _, broken := range []struct {
+		is   bool
+		what string
+	}{
+		{e.errs[0] == nil && !created, "the file is not at its path"},
+		{e.errs[1] == nil && !removed, "the folder has stayed"},
+		{errors.Is(e.errs[0], fs.ErrNotExist) && (created || !removed || e.makesFolders), "the create was refused without cause"},
+		{errors.Is(e.errs[1], syscall.ENOTEMPTY) && (removed || !created), "the removal was refused without cause"},
+		{removed && len(pathsBelow(w, tree, e.folder)) > 0, "the file is in the removed folder"},
+		{removed && created && !e.makesFolders, "both have taken effect"},
+	} {
+		if broken.is {
+			w.Fatalf("a create in %s and its removal end with %v, and %s", e.folder.Path, e.errs, broken.what)
+		}
+	}
+	if removed && created {
+		w.Count("folders removed and made again", 1)
+	}
+}
+
 func TestFilesStayReachableThroughRaces(t *testing.T) {
 	world.Run(t, "F8", func(w *world.World) {
 		r := filesOnNodes(w, 3)
 		users := []*files.User{r.Client("first"), r.Anywhere("second")}
 		const rounds = 15
 		var kept []string // the names of the files that must be reachable
+		var emptied []removalRace
 		at := func(round int, name string) string { return fmt.Sprintf("/%d/%s", round, name) }
 		touch := func(name string) func(context.Context, files.Session) error {
 			return func(ctx context.Context, s files.Session) error {
@@ -184,7 +226,12 @@ func TestFilesStayReachableThroughRaces(t *testing.T) {
 				w.Check(r.Judge.Do(touch(name)), "make a file")
 				kept = append(kept, path.Base(name))
 			}
-			w.Check(r.Judge.Do(func(ctx context.Context, s files.Session) error { return s.Tree.Mkdir(ctx, at(i, "empty")) }), "make a folder")
+			w.Check(r.Judge.Do(func(ctx context.Context, s files.Session) error {
+				made := s.Tree.Mkdir(ctx, at(i, "empty"))
+				folder, err := s.Tree.Stat(ctx, at(i, "empty"))
+				emptied = append(emptied, removalRace{folder: folder, makesFolders: i%3 > 0})
+				return errors.Join(made, err)
+			}), "make a folder")
 		}
 		race := func(pair ...func(context.Context, files.Session) error) (errs [2]error) {
 			var racers sync.WaitGroup
@@ -209,14 +256,9 @@ func TestFilesStayReachableThroughRaces(t *testing.T) {
 			if oneWins("creates of one name", fs.ErrExist, errs); errs[0] == nil || errs[1] == nil {
 				kept = append(kept, path.Base(name))
 			}
-			// A create makes its folders, so it also succeeds just after the removal.
-			name = at(i, fmt.Sprint("empty/late", i))
-			errs = race(touch(name), func(ctx context.Context, s files.Session) error {
+			emptied[i].errs = race(emptied[i].create, func(ctx context.Context, s files.Session) error {
 				return s.Tree.Remove(ctx, at(i, "empty"), namespace.Removal{SkipTrash: i%2 == 0})
 			})
-			if errs[0] == nil {
-				kept = append(kept, path.Base(name))
-			}
 			time.Sleep(w.Between(0, time.Second))
 		}
 		stop()
@@ -233,6 +275,9 @@ func TestFilesStayReachableThroughRaces(t *testing.T) {
 			if found[name] != 1 {
 				w.Fatalf("%s is reached %d times from the root", name, found[name])
 			}
+		}
+		for _, e := range emptied {
+			e.check(w, tree)
 		}
 	})
 }

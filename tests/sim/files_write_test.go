@@ -15,6 +15,7 @@ import (
 	"github.com/p2pmr/p2pmr/dht/kv"
 	"github.com/p2pmr/p2pmr/dht/reserve"
 	"github.com/p2pmr/p2pmr/tests/sim/files"
+	"github.com/p2pmr/p2pmr/tests/sim/nodes"
 	"github.com/p2pmr/p2pmr/tests/sim/world"
 )
 
@@ -134,8 +135,43 @@ func TestFilesOfAStalledWriterAreWholeOrRefused(t *testing.T) {
 			}
 			return readsAs(ctx, s, "/out/part", data)
 		}), "publish and read a job's part after collection")
+		onlyTheDeadLoseBlocks(w, r)
 		r.Finish()
 	})
+}
+
+// onlyTheDeadLoseBlocks skips no time. One writer dies and a node restarts, while another writer waits for its input.
+func onlyTheDeadLoseBlocks(w *world.World, r *files.Rig) {
+	dead, shape := r.Client("dead"), files.Blocks(3, 0)
+	w.Check(dead.Connect(), "connect")
+	dead.Machine.At("write.after-seal", 1, (*world.Machine).Kill)
+	if dead.Put("/dead", shape, false) == nil {
+		w.Fatalf("the writer has not died")
+	}
+	var restarting sync.WaitGroup
+	var healed time.Duration
+	restarting.Go(func() {
+		time.Sleep(w.Between(time.Second, 20*time.Second))
+		m := world.Pick(w, r.Machines...)
+		m.Kill()
+		time.Sleep(w.Between(0, 3*time.Second))
+		m.Restart()
+		healed = w.Elapsed()
+	})
+	data := files.Piece(0, shape.Size)
+	w.Check(r.Client("slow").Do(func(ctx context.Context, s files.Session) error {
+		draft := s.LazyDraft()
+		writer := draft.Write(ctx, shape.Options)
+		_, _ = writer.Write(data[:shape.BlockSize]) // Fill repeats its error
+		time.Sleep(namespace.DraftTimeout * 3 / 2)
+		ref, err := files.Fill(writer, data[shape.BlockSize:])
+		if err == nil {
+			err = s.Tree.Create(ctx, "/", []namespace.Item{{Name: "slow", Ref: ref}}, false)
+		}
+		return errors.Join(err, draft.Close(), readsAs(ctx, s, "/slow", data))
+	}), "write slowly")
+	restarting.Wait()
+	w.Eventually(healed+nodes.SettleTime-w.Elapsed(), "a dead writer's blocks go", r.AtRest)
 }
 
 func readsAs(ctx context.Context, s files.Session, name string, want []byte) error {

@@ -83,7 +83,7 @@ func (r *Rig) Snapshot() (namespace.Tree, error) {
 }
 
 // Finish starts the nodes that are down, and makes the checks that follow every test. The drafts of
-// dead writers are aged by Skip, which saves simulating five idle minutes.
+// dead writers are aged by Skip, which saves simulating an idle minute.
 func (r *Rig) Finish() {
 	deadline := r.w.Elapsed() + nodes.SettleTime
 	for _, m := range r.Machines {

@@ -5,15 +5,11 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"iter"
 	"path"
 	"slices"
-	"time"
 
 	"github.com/p2pmr/p2pmr/blocks/client"
 	"github.com/p2pmr/p2pmr/blocks/namespace"
-	"github.com/p2pmr/p2pmr/blocks/place"
-	"github.com/p2pmr/p2pmr/blocks/repair"
 	"github.com/p2pmr/p2pmr/dht/crash"
 )
 
@@ -106,115 +102,4 @@ func (f *Files) Touch(ctx context.Context, name string) error {
 		return err
 	}
 	return nil
-}
-
-// Attributes is a change to what is recorded of a file or a folder. A zero field changes nothing.
-type Attributes = namespace.Attributes
-
-// Alter changes a path's attributes. Owners and modes are kept and shown, but not enforced. After a
-// change of replicas, the nodes add or drop copies in the background.
-func (f *Files) Alter(ctx context.Context, path string, to Attributes) error {
-	if err := (WriteOptions{Replicas: to.Replicas}).check(); err != nil {
-		return err
-	}
-	err := f.client.Tree.Alter(ctx, path, to)
-	if err == nil && to.Replicas != 0 {
-		f.nudge(ctx, path)
-	}
-	return err
-}
-
-// nudge has the holders of a file's first blocks look at them now. Their own sweeps find what it misses.
-func (f *Files) nudge(ctx context.Context, path string) {
-	const most = 10_000
-	file, err := f.Stat(ctx, path)
-	if err != nil {
-		return
-	}
-	var ids []place.BlockID
-	for block, err := range f.client.Tree.Blocks(ctx, file) {
-		if err != nil || len(ids) == most {
-			break
-		}
-		ids = append(ids, place.BlockID(block.Id))
-	}
-	if len(ids) > 0 {
-		repair.Nudge(ctx, f.cluster, ids)
-	}
-}
-
-// AlterTree is Alter for a path and all that is below it, and not in one step. It passes over the
-// top folder, which has no attributes, and whatever is removed meanwhile.
-func (f *Files) AlterTree(ctx context.Context, top FileInfo, to Attributes) error {
-	failed := func(path string, err error) bool {
-		return err != nil && path != "/" && (!errors.Is(err, fs.ErrNotExist) || path == top.Path)
-	}
-	if to.Replicas != 0 { // each file has its holders to tell
-		return forEach(ctx, f.Tree(ctx, top), func(ctx context.Context, info FileInfo) error {
-			if err := f.Alter(ctx, info.Path, to); failed(info.Path, err) {
-				return err
-			}
-			return nil
-		})
-	}
-	return forEach(ctx, runs(f.Tree(ctx, top)), func(ctx context.Context, paths []string) error {
-		changes := make([]namespace.Change, len(paths))
-		for i, path := range paths {
-			changes[i] = namespace.Altering(path, to)
-		}
-		for i, err := range f.client.Tree.Apply(ctx, changes) {
-			if failed(paths[i], err) {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// runs cuts a walk into runs of paths that are in one folder. A folder has a run of its own, since
-// changing it upsets every transaction below it.
-func runs(walk iter.Seq2[FileInfo, error]) iter.Seq2[[]string, error] {
-	const most = 500
-	return func(yield func([]string, error) bool) {
-		var run []string
-		for info, err := range walk {
-			if len(run) > 0 && (err != nil || len(run) == most || path.Dir(run[0]) != path.Dir(info.Path)) {
-				if !yield(run, nil) {
-					return
-				}
-				run = nil
-			}
-			if err == nil && !info.Dir {
-				run = append(run, info.Path)
-			} else if !yield([]string{info.Path}, err) {
-				return
-			}
-		}
-		if len(run) > 0 {
-			yield(run, nil)
-		}
-	}
-}
-
-// SetReplicas changes how many copies a file's blocks have. It has no effect on a folder.
-func (f *Files) SetReplicas(ctx context.Context, path string, replicas int) error {
-	if replicas == 0 {
-		return Usagef("a file cannot have 0 replicas; choose from 1 to %d", client.MaxReplicas)
-	}
-	return f.Alter(ctx, path, Attributes{Replicas: replicas})
-}
-
-// Chmod sets a path's permission bits and fs.ModeSticky.
-func (f *Files) Chmod(ctx context.Context, path string, mode fs.FileMode) error {
-	return f.Alter(ctx, path, Attributes{Mode: func(fs.FileMode) fs.FileMode { return mode }})
-}
-
-// Chown sets a path's owner and group, except one that is "".
-func (f *Files) Chown(ctx context.Context, path, owner, group string) error {
-	return f.Alter(ctx, path, Attributes{Owner: owner, Group: group})
-}
-
-// SetTimes sets a path's times, except one that is zero.
-func (f *Files) SetTimes(ctx context.Context, path string, modified, accessed time.Time) error {
-	return f.Alter(ctx, path, Attributes{Modified: modified, Accessed: accessed})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"iter"
 	"path"
@@ -175,19 +176,46 @@ func (u upload) send(ctx context.Context, draft *client.Draft, pathBytes int, pa
 	commit func(items []namespace.Item, last bool) error,
 ) error {
 	defer func() { _ = draft.Close() }() // one that cannot be reached expires by itself
+	rest, err := inBatches(ctx, func(item namespace.Item) int { return itemSize(item, pathBytes) },
+		func(ctx context.Context, add func(namespace.Item) error) error {
+			return u.writeAll(ctx, draft, parcels, add)
+		},
+		func(items []namespace.Item) error { return commit(items, false) })
+	if err != nil {
+		return err
+	}
+	return commit(rest, true)
+}
+
+// itemSize bounds the bytes that naming an item adds to a transaction.
+func itemSize(item namespace.Item, pathBytes int) int {
+	return len(item.Ref) + 5*len(item.Name) + pathBytes + itemBytes
+}
+
+// inBatches hands what write adds to commit, while write goes on, in batches that fill a transaction.
+// It returns what is left over.
+func inBatches[T any](ctx context.Context, sizeOf func(T) int, write func(ctx context.Context, add func(T) error) error,
+	commit func([]T) error,
+) (batch []T, _ error) {
 	group, ctx := errgroup.WithContext(ctx)
-	written := make(chan namespace.Item, batchItems)
-	var batch []namespace.Item
+	written := make(chan T, batchItems)
 	group.Go(func() error {
 		defer close(written)
-		return u.writeAll(ctx, draft, parcels, written)
+		return write(ctx, func(item T) error {
+			select {
+			case written <- item:
+				return nil
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
+		})
 	})
 	group.Go(func() error {
 		size := 0
 		for item := range written {
-			batch, size = append(batch, item), size+len(item.Ref)+5*len(item.Name)+pathBytes+itemBytes
+			batch, size = append(batch, item), size+sizeOf(item)
 			if len(batch) == batchItems || size > kv.MaxBatch*2/3 {
-				if err := commit(batch, false); err != nil {
+				if err := commit(batch); err != nil {
 					return err
 				}
 				batch, size = nil, 0
@@ -195,13 +223,11 @@ func (u upload) send(ctx context.Context, draft *client.Draft, pathBytes int, pa
 		}
 		return nil
 	})
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return commit(batch, true)
+	err := group.Wait()
+	return batch, err
 }
 
-func (u upload) writeAll(ctx context.Context, draft *client.Draft, parcels iter.Seq2[parcel, error], written chan<- namespace.Item) error {
+func (u upload) writeAll(ctx context.Context, draft *client.Draft, parcels iter.Seq2[parcel, error], add func(namespace.Item) error) error {
 	memory := semaphore.NewWeighted(putMemory)
 	return forEach(ctx, parcels, func(ctx context.Context, p parcel) error {
 		if !p.from.mode.IsDir() {
@@ -215,12 +241,7 @@ func (u upload) writeAll(ctx context.Context, draft *client.Draft, parcels iter.
 				return fmt.Errorf("cannot copy %s: %w", p.from.path, bare(err))
 			}
 		}
-		select {
-		case written <- p.to:
-			return nil
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
+		return add(p.to)
 	})
 }
 
@@ -234,9 +255,13 @@ func (u upload) write(ctx context.Context, draft *client.Draft, from source) ([]
 	options := u.options.storage()
 	options.Mode = cmp.Or(options.Mode, from.mode.Perm())
 	options.Replicas, options.BlockSize = cmp.Or(options.Replicas, from.storage.Replicas), cmp.Or(options.BlockSize, from.storage.BlockSize)
-	w := draft.Write(ctx, options)
+	return storeAll(draft.Write(ctx, options), u.options.watched(file), from.size)
+}
+
+// storeAll gives w all that from holds, which is about size bytes, and returns the Ref.
+func storeAll(w *client.Writer, from io.Reader, size int64) ([]byte, error) {
 	defer w.Abort()
-	if err := copyAll(w, u.options.watched(file), from.size); err != nil {
+	if err := copyAll(w, from, size); err != nil {
 		return nil, err
 	}
 	info, err := w.Finish()

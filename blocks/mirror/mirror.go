@@ -64,14 +64,9 @@ func Run(ctx context.Context, from fsys.FS, source fsys.Info, to fsys.Tree, targ
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return Summary{}, err
 	}
-	err := r.phase(ctx, func(ctx context.Context) error { return r.entry(ctx, source, target, old) })
+	err := r.copyAll(ctx, source, target, old)
 	if err == nil {
-		err = r.phase(ctx, func(ctx context.Context) error {
-			for _, e := range r.extra {
-				r.group.Go(func() error { return r.remove(ctx, e) })
-			}
-			return nil
-		})
+		err = r.removeExtra(ctx)
 	}
 	return r.summary, err
 }
@@ -82,6 +77,8 @@ type run struct {
 	to    fsys.Tree
 	group *errgroup.Group
 	extra []fsys.Info
+	// putLater is set while a Batcher gathers small files.
+	putLater Put
 
 	mu      sync.Mutex
 	summary Summary
@@ -129,7 +126,7 @@ func (r *run) folder(ctx context.Context, source fsys.Info, target string, exist
 	var olds []fsys.Info
 	if err == nil && exists {
 		olds, err = list(ctx, r.to, target)
-	} else if err == nil && !r.DryRun {
+	} else if err == nil && len(sources) == 0 && !r.DryRun { // any other comes with what it holds
 		err = r.to.Mkdir(ctx, target)
 	}
 	if err != nil {
@@ -179,6 +176,10 @@ func (r *run) remove(ctx context.Context, e fsys.Info) error {
 	if err == nil && !r.DryRun {
 		err = r.to.Remove(ctx, e)
 	}
+	return r.removed(e, err)
+}
+
+func (r *run) removed(e fsys.Info, err error) error {
 	if err != nil {
 		return fmt.Errorf("cannot delete %s: %w", e.Path, err)
 	}
@@ -208,20 +209,25 @@ func (r *run) file(ctx context.Context, source fsys.Info, target string, old *fs
 		r.summary.Unchanged++
 		return nil
 	}
+	copied := fsys.Info{Path: target, Size: source.Size, Modified: source.Modified}
+	if r.Compare == Never {
+		copied.Modified = time.Time{}
+	}
 	if !r.DryRun {
 		content, err := open(ctx, r.from, source, r.Progress)
 		if err != nil {
 			return err
 		}
 		defer content.Close()
-		copied := fsys.Info{Path: target, Size: source.Size, Modified: source.Modified}
-		if r.Compare == Never {
-			copied.Modified = time.Time{}
+		if r.putLater != nil && source.Size <= smallFile {
+			return r.putLater(ctx, copied, content)
 		}
 		if err := r.to.Put(ctx, copied, content); err != nil {
 			return err
 		}
 	}
-	r.changed(Change{Path: target, Size: source.Size})
+	r.copied(copied)
 	return nil
 }
+
+func (r *run) copied(file fsys.Info) { r.changed(Change{Path: file.Path, Size: file.Size}) }

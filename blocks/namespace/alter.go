@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/p2pmr/p2pmr/blocks/namespace/nspb"
 	"github.com/p2pmr/p2pmr/dht/kv"
 )
@@ -37,7 +39,7 @@ func Alter(tx *kv.Txn, path string, to Attributes) error {
 	if err != nil {
 		return err
 	}
-	e := at.entry
+	e := proto.CloneOf(at.entry)
 	if to.Mode != nil {
 		e.Mode = uint32(to.Mode(describe(at.path, e).Mode) & (fs.ModePerm | fs.ModeSticky))
 	}
@@ -49,7 +51,9 @@ func Alter(tx *kv.Txn, path string, to Attributes) error {
 		e.Modified = to.Modified.UnixNano()
 	}
 	setReplicas(tx, e, int32(to.Replicas))
-	tx.Put(at.key(), encode(e))
+	if !proto.Equal(e, at.entry) { // writing a folder's entry upsets every transaction below it
+		tx.Put(at.key(), encode(e))
+	}
 	return nil
 }
 

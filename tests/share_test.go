@@ -2,7 +2,7 @@ package tests
 
 import (
 	"fmt"
-	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -78,33 +78,31 @@ func TestQueuesAreSetListedAndRemoved(t *testing.T) {
 	}
 }
 
+// The tasks never end, so the split does not depend on how long anything takes. The simulator and
+// package admit hold the ratio of time.
 func TestQueuesWeightedThreeToOne(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, 1, "--cpus", "1")
-	c.addNode("--cpus", "2")
-	c.addNode("--cpus", "2")
-	c.waitSettled()
-	c.storeShared()
+	c := startShared(t, 1, "--cpus", "4", "--memory", "4GiB")
 	c.must("queue", "set", "heavy", "--weight", "3")
 	client := c.client()
-	c.submit("/light", "--mapper", "sleep 0.6", "-r", "1", "--split-size", "100")
-	c.submit("/heavy", "--mapper", "sleep 0.3", "-r", "1", "--split-size", "100", "--queue", "heavy")
-	timeAt := func(total float64) (a, b float64) {
-		eventually(t, "tasks to run", func() bool {
-			jobs, err := client.Jobs(t.Context(), api.JobFilter{}) // both at one moment
-			if err != nil {
-				t.Fatal(err)
-			}
-			a, b = jobs[1].Stages[0].TaskSeconds, jobs[0].Stages[0].TaskSeconds
-			return a > 6 && b > 2 && a+b >= total
+	var jobs []*api.JobHandle
+	for _, step := range []struct {
+		queue   string
+		running []int
+	}{{"default", []int{4}}, {"heavy", []int{1, 3}}} {
+		job, err := client.Submit(t.Context(), api.Job{
+			Mapper: "sleep 1000", Inputs: []string{"/in"}, Output: "/" + step.queue, SplitSize: sharedInput / 10, Queue: step.queue,
+		}, api.SubmitOptions{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		jobs = append(jobs, job)
+		eventually(t, fmt.Sprint("the jobs to have ", step.running, " of four cores"), func() bool {
+			return slices.EqualFunc(jobs, step.running, func(job *api.JobHandle, want int) bool {
+				s, err := job.Status(t.Context())
+				return err == nil && s.Stages[0].Running == want
+			})
 		})
-		return a, b
-	}
-	a0, b0 := timeAt(0)
-	a1, b1 := timeAt(a0 + b0 + 120)
-	ratio := (a1 - a0) / (b1 - b0)
-	if t.Logf("the queues had %.1f s and %.1f s: %.2f to 1", a1-a0, b1-b0, ratio); math.Abs(ratio/3-1) > 0.1 {
-		t.Error("that is not within 10% of 3 to 1")
 	}
 }
 
@@ -136,20 +134,22 @@ func TestPriorityThenOrderThenLimit(t *testing.T) {
 	first := c.submitMaps("/first", 2, g.before("cat"), "--priority", "9")
 	g.await(1)
 	var ids []string
+	turns := filepath.Join(t.TempDir(), "turns")
 	for i, priority := range []string{"0", "0", "5", "0"} {
-		ids = append(ids, c.submitMaps(fmt.Sprint("/out", i), 2, "cat", "--priority", priority))
+		ids = append(ids, c.submitMaps(fmt.Sprint("/out", i), 2, fmt.Sprintf("echo %d >> %s; cat", i, turns), "--priority", priority))
 		c.awaitWaiting(ids[i], "queue default", "limit of 25%")
 	}
 	if got := len(g.arrivals()); got != 1 {
 		t.Errorf("%d tasks ran at once in a quarter of four cores", got)
 	}
 	g.open()
-	last := first
-	for _, i := range []int{2, 0, 1, 3} {
-		if c.must("job", "wait", ids[i]); c.status(ids[i]).Finished.Before(c.status(last).Finished) {
-			t.Errorf("job %d ended out of turn", i)
-		}
-		last = ids[i]
+	for _, id := range append(ids, first) {
+		c.must("job", "wait", id)
+	}
+	// By their last tasks, since the commits of two jobs overlap.
+	order := textOf(t, turns)
+	if !slices.IsSortedFunc([]string{"2", "0", "1", "3"}, func(a, b string) int { return strings.LastIndex(order, a) - strings.LastIndex(order, b) }) {
+		t.Errorf("the jobs' tasks ran in the order %q", strings.Fields(order))
 	}
 
 	g = newGate(t)
@@ -166,8 +166,10 @@ func TestReducersMakeRoomForAMapThatMustRerun(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 3, "--cpus", "1", "--memory", "1GiB")
 	c.store(map[string]string{"text": prose(1, 60_000)})
-	want, g := c.calm("--reducer", "uniq -c", "-r", "7"), newGate(t)
-	id := c.submit("/out", "--mapper", "sleep 0.3; cat", "--reducer", g.before("uniq -c"), "-r", "7", "--split-size", "5000")
+	want, mappers, g := c.calm("--reducer", "uniq -c", "-r", "7"), newGate(t), newGate(t)
+	id := c.submit("/out", "--mapper", mappers.before("cat"), "--reducer", g.before("uniq -c"), "-r", "7", "--split-size", "5000")
+	mappers.await(3) // so that every node has a map to lose
+	mappers.open()
 	g.await(3)
 	c.awaitWaiting(c.submit("/vast", "cat", "--cpus", "2", "--memory", "2GiB"), "needs 2 CPU and 2.0 GiB", "offer 1 CPU and 1.0 GiB")
 	c.kill((c.coordinator(id) + 1) % 3)

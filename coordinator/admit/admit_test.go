@@ -33,6 +33,36 @@ func TestQueuesGetTimeByWeight(t *testing.T) {
 	}
 }
 
+// A window of time may open while one queue is owed what the other's slow tasks took. So what holds
+// is not the ratio within any window, but a bound on the debt, however long the queues run.
+func TestWhatAQueueIsOwedIsRepaid(t *testing.T) {
+	const slowest = 1900 * time.Millisecond
+	for seed := range uint64(3) {
+		rng, queues := rand.New(rand.NewPCG(seed, 2)), Queues{{"heavy", 3, NoLimit, false}}
+		s := newSim(t, 2, cores(2), queues...)
+		s.nodes = append(s.nodes, newSim(t, 1, cores(1), queues...).nodes...)
+		light := s.submit(Job{Queue: Default}, endless, slowest)
+		s.run(step)
+		heavy := s.submit(Job{Queue: "heavy"}, endless, 0)
+		for j, usual := range map[*simJob]time.Duration{light: 600 * time.Millisecond, heavy: 300 * time.Millisecond} {
+			j.length = func() time.Duration {
+				if rng.IntN(20) == 0 {
+					return slowest
+				}
+				return usual
+			}
+		}
+		for range 600 {
+			if s.run(time.Second); (light.had - heavy.had/3).Abs() > 5*(slowest+lookAhead*time.Second) {
+				t.Fatalf("seed %d: the queues have had %v and %v", seed, heavy.had, light.had)
+			}
+		}
+		if ratio := heavy.had.Seconds() / light.had.Seconds(); math.Abs(ratio/3-1) > 0.01 {
+			t.Errorf("seed %d: the ratio is %.3f", seed, ratio)
+		}
+	}
+}
+
 func TestAnyMixOfJobsFinishes(t *testing.T) {
 	for seed := range uint64(40) {
 		rng := rand.New(rand.NewPCG(seed, 1))

@@ -23,9 +23,14 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/p2pmr/p2pmr/dht/dhttest"
 )
 
 const anyPort = "127.0.0.1:0"
+
+// ownPort is an address that no other test gets when its node has closed.
+func ownPort(t *testing.T) string { return fmt.Sprint("127.0.0.1:", dhttest.FreePort(t)) }
 
 var echoService = grpc.ServiceDesc{ServiceName: "test", Methods: []grpc.MethodDesc{{
 	MethodName: "Echo",
@@ -94,7 +99,7 @@ func TestCallsAndBulkHaveAStreamEachAndSelfHasNone(t *testing.T) {
 	must(t, echo(t, client.Bulk(node.Self()), 5<<20))
 	streams := 0
 	for _, s := range client.swarm.Conns()[0].GetStreams() {
-		if s.Protocol() == callProtocol {
+		if s.Protocol() == Protocol {
 			streams++
 		}
 	}
@@ -160,7 +165,7 @@ func TestOnlyTheTicketGetsIn(t *testing.T) {
 func TestGreetingTellsWhoHasAnOldAddressNow(t *testing.T) {
 	t.Parallel()
 	ticket := NewTicket()
-	gone := open(t, Config{Ticket: ticket, Listen: anyPort})
+	gone := open(t, Config{Ticket: ticket, Listen: ownPort(t)})
 	must(t, gone.Close())
 	client := open(t, Config{Ticket: ticket})
 	if _, err := client.Greet(t.Context(), contact(gone)); err == nil || errors.Is(err, ErrWrongTicket) {
@@ -179,9 +184,8 @@ func TestANodeIsUsedAsSoonAsItIsBack(t *testing.T) {
 	t.Parallel()
 	key, err := NewKey()
 	must(t, err)
-	config := Config{Ticket: NewTicket(), Key: key, Listen: anyPort}
+	config := Config{Ticket: NewTicket(), Key: key, Listen: ownPort(t)}
 	node := open(t, config)
-	config.Listen = node.Addrs()[0]
 	client, id := open(t, Config{Ticket: config.Ticket}, node), node.Self()
 	must(t, echo(t, client.Conn(id), 1))
 

@@ -7,7 +7,6 @@ import (
 	"io"
 	"log"
 	"maps"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -23,6 +22,8 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
+
+	"github.com/p2pmr/p2pmr/dht/dhttest"
 )
 
 // The one bucket, and the credentials that open it.
@@ -58,9 +59,10 @@ func Start(t *testing.T) *Server {
 		"-master.volumeSizeLimitMB=256", "-volume.max=4", "-volume.minFreeSpace=0", "-filer.localSocket=filer.sock",
 		"-s3", "-s3.ip.bind=127.0.0.1", "-s3.config=users.json", "-s3.iam=false", "-s3.port.iceberg=0", "-s3.localSocket=s3.sock",
 	}
-	ports := freePorts(t, 8)
-	for i, part := range []string{"s3", "master", "volume", "filer"} {
-		args = append(args, fmt.Sprintf("-%s.port=%d", part, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", part, ports[2*i+1]))
+	ports := map[string]int{}
+	for _, part := range []string{"s3", "master", "volume", "filer"} {
+		ports[part] = dhttest.FreePort(t)
+		args = append(args, fmt.Sprintf("-%s.port=%d", part, ports[part]), fmt.Sprintf("-%s.port.grpc=%d", part, dhttest.FreePort(t)))
 	}
 	cmd := exec.CommandContext(t.Context(), weed, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, output, output
@@ -69,7 +71,7 @@ func Start(t *testing.T) *Server {
 	check(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // says that it was killed
 
-	host := fmt.Sprint("127.0.0.1:", ports[0])
+	host := fmt.Sprint("127.0.0.1:", ports["s3"])
 	client, err := minio.NewCore(host, &minio.Options{Creds: credentials.NewStaticV4(KeyID, Secret, ""), Region: "us-east-1", MaxRetries: 1})
 	check(t, err)
 	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
@@ -88,16 +90,6 @@ func check(t *testing.T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-}
-
-func freePorts(t *testing.T, n int) (ports []int) {
-	for range n {
-		l, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-		check(t, err)
-		defer l.Close()
-		ports = append(ports, l.Addr().(*net.TCPAddr).Port)
-	}
-	return ports
 }
 
 // Env returns the variables with which a process reaches the server, and reads no file of the user's.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/p2pmr/p2pmr/dht"
 	"github.com/p2pmr/p2pmr/dht/cluster"
+	"github.com/p2pmr/p2pmr/dht/dhttest"
 	"github.com/p2pmr/p2pmr/dht/peer"
 )
 
@@ -110,7 +111,9 @@ func (c *Cluster) Client() *cluster.Client {
 // Stop closes a node, which says goodbye to nobody.
 func (c *Cluster) Stop(i int) {
 	c.stopped[i] = true
+	address := c.Nodes[i].Addrs()[0]
 	c.close(c.Nodes[i])
+	dhttest.HoldPort(c.t, address)
 }
 
 // Restart starts a node again from its folder, and does not wait for the cluster to settle.

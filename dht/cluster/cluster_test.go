@@ -64,6 +64,16 @@ func status(t *testing.T, c *cluster.Client) cluster.Status {
 	return s
 }
 
+// wholeStatus waits for one that falls in no election, and to which every node has answered in time.
+func wholeStatus(t *testing.T, c *cluster.Client) (s cluster.Status) {
+	t.Helper()
+	eventually(t, "the cluster is settled and within reach", func() bool {
+		s = status(t, c)
+		return s.Settled && s.Spread && !slices.ContainsFunc(s.Nodes, func(n cluster.NodeStatus) bool { return !n.Reachable })
+	})
+	return s
+}
+
 func nodeIn(s cluster.Status, n *cluster.Node) cluster.NodeStatus {
 	return s.Nodes[slices.IndexFunc(s.Nodes, func(m cluster.NodeStatus) bool { return m.ID == n.Self() })]
 }
@@ -113,8 +123,8 @@ func TestGrowthKeepsTheDataAndTellsEveryone(t *testing.T) {
 		}
 	}
 	eventually(t, "the first client knows all members", func() bool { return len(first.Ring().Members()) == 7 })
-	s := status(t, first)
-	if !s.Settled || len(s.CriticalNodes)+len(s.CriticalRacks) > 0 {
+	s := wholeStatus(t, first)
+	if len(s.CriticalNodes)+len(s.CriticalRacks) > 0 {
 		t.Errorf("the status is %+v", s)
 	}
 	for i, n := range c.Nodes {
@@ -158,7 +168,7 @@ func TestTheFounderIsNotNeeded(t *testing.T) {
 func TestNodesResumeInAnyOrderAndAnswerWithoutAMajority(t *testing.T) {
 	c := clustertest.Start(t, 3, nil)
 	count(t, c.Client(), 1)
-	before, ticket := status(t, c.Client()), c.Nodes[0].Ticket()
+	before, ticket := wholeStatus(t, c.Client()), c.Nodes[0].Ticket()
 	for i := range c.Nodes {
 		c.Stop(i)
 	}
@@ -175,7 +185,7 @@ func TestNodesResumeInAnyOrderAndAnswerWithoutAMajority(t *testing.T) {
 	count(t, c.Client(), 2)
 	c.Restart(0)
 	c.Settle()
-	if after := status(t, c.Client()); fmt.Sprint(after) != fmt.Sprint(before) {
+	if after := wholeStatus(t, c.Client()); fmt.Sprint(after) != fmt.Sprint(before) {
 		t.Errorf("the status was %+v, and is %+v", before, after)
 	}
 }

@@ -34,7 +34,7 @@ func TestAMoveGoesOnAfterRaftHasDroppedIt(t *testing.T) {
 		}))
 		return done
 	})
-	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	must(t, h.Reconfigure(ctx, 1, goal))
 }

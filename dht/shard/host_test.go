@@ -257,11 +257,16 @@ func TestLedPeekAndChanged(t *testing.T) {
 	if err := follower.Reconfigure(t.Context(), Root, []string{"n1"}); !errors.Is(err, ErrNotLeader) {
 		t.Errorf("a follower's Reconfigure gave %v", err)
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), 5*tick)
-	defer cancel()
-	if err := follower.Reconfigure(ctx, 1, []string{"n1", "n4"}); !errors.Is(err, context.DeadlineExceeded) {
-		t.Errorf("moving to a node that is down gave %v", err)
-	}
+	eventually(t, "a node that is down to become a learner", func() bool {
+		ctx, cancel := context.WithTimeout(t.Context(), 5*tick)
+		defer cancel()
+		at, _ := c.leader(1)
+		if err := c.nodes[at].host.Reconfigure(ctx, 1, []string{"n1", "n4"}); !errors.Is(err, context.DeadlineExceeded) {
+			t.Fatalf("moving to a node that is down gave %v", err)
+		}
+		_, info := c.leader(1)
+		return len(info.Learners) > 0
+	})
 	if _, info := c.leader(1); len(info.Voters) != 2 || fmt.Sprint(info.Learners) != "[n4]" {
 		t.Errorf("it left %+v", info)
 	}

@@ -55,9 +55,9 @@ func TestShardsSplitUnderLoadAndKillsAndThenMove(t *testing.T) {
 	router, _ := c.client()
 	bank := openBank(t, router)
 	for i := range 3 {
+		before := len(c.shards())
 		// The accounts of these shards lie on both sides of the new keys.
 		fill(t, router, keyIn(ID(1+i), "account1/"))
-		before := len(c.shards())
 		eventually(t, "a split", func() bool { return len(c.shards()) > before })
 		c.kill(i)
 		bank.carriesOn()

@@ -2,11 +2,13 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"net"
 	"net/http"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -61,7 +63,8 @@ func TestSilentClientsAreDropped(t *testing.T) {
 			t.Parallel()
 			conn, _ := start(t, c.timeouts, func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) })
 			send(t, conn, c.sent)
-			if _, err := io.ReadAll(conn); err != nil {
+			// What is sent after the server has hung up is answered with a reset.
+			if _, err := io.ReadAll(conn); err != nil && !errors.Is(err, syscall.ECONNRESET) {
 				t.Errorf("the connection was not closed: %v", err)
 			}
 		})

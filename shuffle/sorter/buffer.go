@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"unsafe"
 
+	"github.com/p2pmr/p2pmr/blocks/format"
 	"github.com/p2pmr/p2pmr/shuffle/memory"
 	"github.com/p2pmr/p2pmr/shuffle/run"
 )
@@ -79,7 +80,11 @@ func (b *buffer) reset(key, value []byte) error {
 }
 
 func (b *buffer) tooLong(size int) error {
-	return fmt.Errorf("a record of %.1f MiB is past the %d MiB that a task has room for; emit it in pieces, or raise --memory", float64(size)/(1<<20), b.longest>>20)
+	way := "emit it in pieces"
+	if b.longest < format.MaxRecord { // beyond that, more memory does not help
+		way += ", or raise --memory"
+	}
+	return fmt.Errorf("a record of %.1f MiB is past the %d MiB that a task has room for; %s", float64(size)/(1<<20), b.longest>>20, way)
 }
 
 func (b *buffer) release() {

@@ -127,9 +127,9 @@ func (c *testCluster) backUpWhileDeleting(store kv.Store, dest, path string) bac
 	var out strings.Builder
 	cmd := c.command("cluster", "backup", dest, "--json")
 	cmd.Stdout, cmd.Stderr = &out, &out
-	trap := armCommand(t, cmd, "backup.records-copied", freeze)
+	armCommand(t, cmd, "backup.records-copied", freeze)
 	wantNoError(t, cmd.Start())
-	eventually(t, "the backup to take its cut", trap.sprung)
+	awaitFrozen(t, cmd)
 	c.must("fs", "rm", "--skip-trash", path)
 	eventually(t, "the purge", func() bool { page, err := tree.Page(t.Context(), file.ID, 0); return page == nil && err == nil })
 	if n := collectable(); n > 0 {

@@ -90,10 +90,7 @@ func TestOneKeyStreamsWithinTheBudget(t *testing.T) {
 	const budget = 64 * mib
 	total := sized(192*mib, 2048*mib)
 	c := noCluster(t, map[string]string{"in": "x\n"})
-	job := filepath.Join(t.TempDir(), "job")
-	build := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w", "-o", job)
-	build.Dir = goJob(t, oneKeyJob)
-	resultOf(t, build).succeeded(t)
+	job := builtJob(t, goJob(t, oneKeyJob))
 	emit := func(size int) []string {
 		return []string{job, "-D", fmt.Sprint("count=", total/size), "-D", fmt.Sprint("size=", size)}
 	}

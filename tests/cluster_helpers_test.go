@@ -63,11 +63,15 @@ func (c *testCluster) status(id string) api.JobStatus {
 	return decodeJSON[api.JobStatus](c.t, c.must("job", "status", id, "--json"))
 }
 
-// coordinator returns the index of the node that holds a job's lease.
-func (c *testCluster) coordinator(id string) int {
+// coordinator waits until a node holds a job's lease, and returns its index.
+func (c *testCluster) coordinator(id string) (index int) {
 	c.t.Helper()
-	holder := c.status(id).Coordinator
-	return slices.IndexFunc(c.nodes, func(n *testNode) bool { return n.id == holder })
+	eventually(c.t, "job "+id+" to have a coordinator", func() bool {
+		holder := c.status(id).Coordinator
+		index = slices.IndexFunc(c.nodes, func(n *testNode) bool { return n.id == holder })
+		return index >= 0
+	})
+	return index
 }
 
 // wantOutput waits for a job, and compares its output with want, byte for byte.
@@ -132,12 +136,9 @@ func (g gate) open() {
 // wantGone waits until the shell of every attempt that reached the gate has ended.
 func (g gate) wantGone() {
 	g.t.Helper()
-	eventually(g.t, "the job's processes to end", func() bool {
-		return !slices.ContainsFunc(g.arrivals(), func(name string) bool {
-			stat, err := os.ReadFile("/proc/" + name[strings.LastIndex(name, "-")+1:] + "/stat")
-			return err == nil && !strings.Contains(string(stat), ") Z ")
-		})
-	})
+	for _, name := range g.arrivals() {
+		awaitEnded(g.t, name[strings.LastIndex(name, "-")+1:])
+	}
 }
 
 // wantHealthy waits until the cluster is settled and every block has its copies, all of them sound.

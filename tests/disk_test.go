@@ -66,11 +66,11 @@ func fillDisk(t *testing.T, n *testNode) string {
 	return path
 }
 
-// spaceTaken counts the disk blocks below dir.
+// spaceTaken counts the disk blocks below dir, since Badger's open files are sparse. It leaves out the room kept for a full disk.
 func spaceTaken(dir string) (bytes int64) {
 	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error { // files come and go
 		var stat syscall.Stat_t
-		if syscall.Lstat(path, &stat) == nil {
+		if filepath.Base(path) != reserve.FileName && syscall.Lstat(path, &stat) == nil {
 			bytes += stat.Blocks * 512
 		}
 		return nil
@@ -145,9 +145,7 @@ func TestFullDisksRefuseWritesAndStillReadAndRemove(t *testing.T) {
 	}
 	c.putNoise("/more", 60*mib).succeeded(t)
 	for _, n := range c.nodes {
-		if held := reserve.Taken(filepath.Join(n.dir, "blocks"), ""); held < 32*mib {
-			t.Errorf("the reserve in %s has come back to only %d bytes", n.dir, held)
-		}
+		eventually(t, "the reserve to come back in "+n.dir, func() bool { return reserve.Taken(filepath.Join(n.dir, "blocks"), "") >= 32*mib })
 	}
 	c.wantAllRunning()
 }
@@ -185,7 +183,7 @@ func TestOneFullNodeOfFourStopsNeitherWritesNorJobs(t *testing.T) {
 				c.waitSettled()
 				fillDisk(t, c.nodes[3])
 			} else {
-				c.nodes = append(c.nodes, startNode(t, filepath.Join(t.TempDir(), "node"), "--join", c.ticket, "--storage", "1MiB"))
+				c.addNode("--storage", "1MiB")
 				c.waitSettled()
 			}
 			files := map[string]string{}

@@ -124,15 +124,6 @@ func follow(t *testing.T, dir, markdown string) error {
 	return nil
 }
 
-func inCheckout(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(filepath.Join(checkout, path))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(text)
-}
-
 func TestDocsCommandsRun(t *testing.T) {
 	t.Parallel()
 	for _, p := range pages {
@@ -147,7 +138,7 @@ func TestDocsCommandsRun(t *testing.T) {
 			if p.inCheckout {
 				dir = checkout
 			}
-			if err := follow(t, dir, inCheckout(t, p.path)); err != nil {
+			if err := follow(t, dir, textOf(t, checkout, p.path)); err != nil {
 				t.Errorf("%s: %v", p.path, err)
 			}
 		})
@@ -178,13 +169,13 @@ func TestDocsAreListedAndTheirLinksLeadSomewhere(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	readme, link := inCheckout(t, "README.md"), regexp.MustCompile(`\]\(([\w./-]+)(#[\w-]*)?\)`)
+	readme, link := textOf(t, checkout, "README.md"), regexp.MustCompile(`\]\(([\w./-]+)(#[\w-]*)?\)`)
 	code := regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
 	for _, path := range append(manual, "README.md", "CONTRIBUTING.md", "CHANGELOG.md") {
 		if strings.HasPrefix(path, "docs/") && !strings.Contains(readme, "| ["+path+"]("+path+") |") {
 			t.Errorf("the README's table lacks %s", path)
 		}
-		for _, found := range link.FindAllStringSubmatch(code.ReplaceAllString(inCheckout(t, path), ""), -1) {
+		for _, found := range link.FindAllStringSubmatch(code.ReplaceAllString(textOf(t, checkout, path), ""), -1) {
 			if _, err := os.Stat(filepath.Join(checkout, filepath.Dir(path), found[1])); err != nil {
 				t.Errorf("%s links to %s, which is not there", path, found[1])
 			}

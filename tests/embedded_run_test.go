@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"math/rand/v2"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -43,9 +42,7 @@ func randomProse(lines int) string {
 // shellIn runs a line of bash in dir, with the command under test first on PATH.
 func shellIn(t *testing.T, dir, line string) result {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), "bash", "-o", "pipefail", "-c", `PATH="$0:$PATH"; `+line, filepath.Dir(binary))
-	cmd.Dir = dir
-	return resultOf(t, cmd)
+	return resultOf(t, shellWith(t, dir, "set -o pipefail; "+line))
 }
 
 func TestRunPrints(t *testing.T) {

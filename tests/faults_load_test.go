@@ -51,7 +51,7 @@ func startPacedLoad(c *testCluster, pause time.Duration) *load {
 	c.t.Helper()
 	l := &load{cluster: c, began: time.Now()}
 	for i := range loadClients {
-		files := l.connect()
+		files := l.cluster.client().Files()
 		l.clients.Go(func() {
 			rng := rand.New(rand.NewPCG(uint64(i), 0))
 			for n := 0; !l.stopped.Load(); n++ {
@@ -65,16 +65,6 @@ func startPacedLoad(c *testCluster, pause time.Duration) *load {
 	}
 	c.t.Cleanup(l.stop)
 	return l
-}
-
-func (l *load) connect() *api.Files {
-	t := l.cluster.t
-	client, err := api.Connect(t.Context(), l.cluster.ticket)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = client.Close() })
-	return client.Files()
 }
 
 // loadContent makes about every other file large enough to have a block.
@@ -144,7 +134,7 @@ func (l *load) finish() {
 	t := l.cluster.t
 	t.Helper()
 	l.stop()
-	files := l.connect()
+	files := l.cluster.client().Files()
 	for n := range loadFiles {
 		eventually(t, "a file to read back", func() bool { return l.do(files, call{verb: "read", path: fmt.Sprint("/load/", n)}) })
 	}
@@ -153,15 +143,21 @@ func (l *load) finish() {
 	}
 }
 
-var fileModel = porcupine.Model{
-	Init: func() any { return "" },
-	Partition: func(history []porcupine.Operation) [][]porcupine.Operation {
-		byPath := map[string][]porcupine.Operation{}
+// partitionBy has the checker take the calls on each key apart from the rest.
+func partitionBy[Call any, Key comparable](key func(Call) Key) func([]porcupine.Operation) [][]porcupine.Operation {
+	return func(history []porcupine.Operation) [][]porcupine.Operation {
+		parts := map[Key][]porcupine.Operation{}
 		for _, op := range history {
-			byPath[op.Input.(call).path] = append(byPath[op.Input.(call).path], op)
+			k := key(op.Input.(Call))
+			parts[k] = append(parts[k], op)
 		}
-		return slices.Collect(maps.Values(byPath))
-	},
+		return slices.Collect(maps.Values(parts))
+	}
+}
+
+var fileModel = porcupine.Model{
+	Init:      func() any { return "" },
+	Partition: partitionBy(func(in call) string { return in.path }),
 	// A call with an unknown outcome never returned, so the checker may also place it last.
 	Step: func(state, input, output any) (bool, any) {
 		in, out, exists := input.(call), output.(answer), state != ""

@@ -29,10 +29,7 @@ func (c *testCluster) trapped(line, point, action string) *exec.Cmd {
 		}
 		return cmd
 	}
-	eventually(c.t, line+" to freeze at "+point, func() bool {
-		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", cmd.Process.Pid))
-		return trap.sprung() && strings.Contains(string(stat), ") T ")
-	})
+	awaitFrozen(c.t, cmd)
 	return cmd
 }
 
@@ -154,8 +151,8 @@ func TestATreeIsWholeInItsPlaceOrInTheTrashOrGone(t *testing.T) {
 
 	// Neither a date in the past nor a node's crash while it counts time empties the trash.
 	node := c.nodes[0]
-	ageing := node.arm(t, "trash.after-ageing", dies)
 	c.must("fs", "touch", "-t", "2001-01-01", "/in")
+	ageing := node.arm(t, "trash.after-ageing", dies)
 	c.run("fs", "rm", "-r", "/in") // the node may die before it answers
 	eventually(t, "the node to die as it ages the trash", ageing.sprung)
 	c.restart(0)

@@ -72,12 +72,7 @@ func TestManyFilesInOneFolder(t *testing.T) {
 	// The local disk holds one batch, which is renamed for each round.
 	local := t.TempDir()
 	name := func(round, i int) string { return filepath.Join(local, fmt.Sprintf("%04d-%04d", round, i)) }
-	client, err := api.Connect(t.Context(), c.ticket)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer client.Close()
-	files := client.Files()
+	files := c.client().Files()
 	var putting time.Duration
 	for round := range total / batch {
 		paths := make([]string, batch)

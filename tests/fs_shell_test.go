@@ -1,8 +1,6 @@
 package tests
 
 import (
-	"bytes"
-	"compress/gzip"
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
@@ -22,13 +20,8 @@ func (c *testCluster) fs(line string) result {
 
 func TestShellCommands(t *testing.T) {
 	t.Parallel()
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	if _, err := w.Write([]byte("unpacked\n")); err != nil || w.Close() != nil {
-		t.Fatal(err)
-	}
 	c, large := startCluster(t, 1), numberedLines(100<<10)
-	files := map[string]string{"large": large, "d/a": "1\n2\n3\n", "d/B": "b\n", "z.gz": packed.String()}
+	files := map[string]string{"large": large, "d/a": "1\n2\n3\n", "d/B": "b\n", "z.gz": gzipOf("unpacked\n")}
 	c.store(files, "--block-size", "16KiB", "--replicas", "1")
 	sum := fmt.Sprintf("%x", sha256.Sum256([]byte(large)))
 

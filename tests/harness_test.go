@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/p2pmr/p2pmr/api"
+	"github.com/p2pmr/p2pmr/dht/dhttest"
 	"github.com/p2pmr/p2pmr/node"
 )
 
@@ -139,6 +140,9 @@ func (n *testNode) signal(t *testing.T, s os.Signal) int {
 	t.Helper()
 	_ = n.cmd.Process.Signal(s) // fails if it has ended
 	eventually(t, "the node in "+n.dir+" to end", func() bool { return !n.running() })
+	if n.program == nil && len(n.addrs) > 0 {
+		dhttest.HoldPort(t, n.addrs[0]) // or another test's node might answer there
+	}
 	return n.cmd.ProcessState.ExitCode()
 }
 
@@ -185,6 +189,13 @@ func startClusterIn(t *testing.T, dir string, n int, prepare func(int, *testNode
 		t.Fatal(err)
 	}
 	return c
+}
+
+// sub returns the cluster for a subtest.
+func (c *testCluster) sub(t *testing.T) *testCluster {
+	own := *c
+	own.t = t
+	return &own
 }
 
 // command returns a p2pmr command, not yet started, that uses the cluster.

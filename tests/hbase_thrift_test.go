@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/p2pmr/p2pmr/api"
 	"github.com/p2pmr/p2pmr/api/hbase/model"
 	"github.com/p2pmr/p2pmr/dht/ring"
 	"github.com/p2pmr/p2pmr/node"
@@ -36,7 +35,9 @@ func TestHBaseGateway(t *testing.T) {
 		cmd := exec.CommandContext(t.Context(), python, "-I", filepath.Join(checkout, "tests", "hbase", "with_happybase.py"), addrs[0], addrs[1])
 		cmd.Env = []string{"HOME=" + t.TempDir(), "LC_ALL=C.UTF-8"}
 		resultOf(t, cmd).succeeded(t)
-		if metrics := webOf(t, c.nodes[0]).shows("/metrics", "\np2pmr_hbase_scanners 0\n", "\np2pmr_hbase_calls_total "); strings.Contains(metrics, "hbase_calls_total 0\n") {
+		w := webOf(t, c.nodes[0])
+		eventually(t, "the client's scanners to be closed", func() bool { return strings.Contains(w.shows("/metrics"), "\np2pmr_hbase_scanners 0\n") })
+		if metrics := w.shows("/metrics", "\np2pmr_hbase_calls_total "); strings.Contains(metrics, "hbase_calls_total 0\n") {
 			t.Error("no call was counted")
 		}
 	})
@@ -45,11 +46,7 @@ func TestHBaseGateway(t *testing.T) {
 
 func hbaseDashboard(w web, c *testCluster) {
 	t := w.t
-	client, err := api.Connect(t.Context(), c.ticket)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer client.Close()
+	client := c.sub(t).client()
 	schema := model.Schema{Name: "orders", Families: []model.Family{{Name: "items", Versions: 3, TTL: 7200}, {Name: markup}}}
 	if err := client.Tables().Create(t.Context(), schema, [][]byte{[]byte(markup), []byte("g\xff"), []byte("n"), []byte(strings.Repeat("t", 200))}); err != nil {
 		t.Fatal(err)

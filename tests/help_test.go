@@ -111,7 +111,7 @@ func TestHelpAndCompletion(t *testing.T) {
 
 func TestSystemdUnit(t *testing.T) {
 	t.Parallel()
-	unit := inCheckout(t, "configs/p2pmr.service")
+	unit := textOf(t, checkout, "configs/p2pmr.service")
 	_, rest, _ := strings.Cut(unit, "\nExecStart=/usr/bin/p2pmr ")
 	start, _, _ := strings.Cut(rest, "\n")
 	args := strings.Fields(strings.Replace(start, "/etc/p2pmr", filepath.Join(checkout, "configs"), 1))

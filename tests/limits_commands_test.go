@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/p2pmr/p2pmr/api"
 	"github.com/p2pmr/p2pmr/api/hbase/model"
 )
 
@@ -22,15 +21,6 @@ func withNumber(args ...string) func(*limitTrial, int) error {
 		}
 		return l.run(filled...)
 	}
-}
-
-func (l *limitTrial) client() *api.Client {
-	client, err := api.Connect(l.t.Context(), l.cluster.ticket)
-	if err != nil {
-		l.t.Fatal(err)
-	}
-	l.t.Cleanup(func() { _ = client.Close() })
-	return client
 }
 
 // padded is a new name of n bytes.
@@ -82,6 +72,9 @@ func jobLimits() []limit {
 		}},
 		{what: "a record", most: 256 * mib, far: 8 << 30, says: "256 MiB", costly: true, try: func(l *limitTrial, n int) error {
 			return l.run("run", "--mapper", "wc -c", "-r", "0", "-i", l.line("in", n), "--split-size", "16GiB")
+		}},
+		{what: "a key and value from a Go job in MiB", most: 256, far: 1025, says: "256 MiB that a task has room for; emit it in pieces\n", costly: true, try: func(l *limitTrial, n int) error {
+			return l.run("run", builtJob(l.t, goJob(l.t, oneKeyJob)), "-i", l.file("in", "x\n"), "-r", "1", "--memory", "2GiB", "--attempts", "1", "-D", "count=1", "-D", fmt.Sprint("size=", n*mib))
 		}},
 		{what: "tasks that each meet a long record", far: 2, try: func(l *limitTrial, n int) error {
 			l.cluster.must("fs", "put", l.line("in", 40*mib), "/"+l.name+"/1")
@@ -143,10 +136,10 @@ func tableLimits() []limit {
 		})},
 		{what: "a value from a job", most: 1_048_566, far: 12 * mib, try: func(l *limitTrial, n int) error { return l.writeRow("f:q=" + letters(n)) }},
 		{what: "a missing family in a job", far: 1, says: `family "g"`, try: func(l *limitTrial, _ int) error { return l.writeRow("g:q=v") }},
-		{what: "cells of a write", most: 4999, far: 50_000, try: func(l *limitTrial, n int) error { return l.putCells(l.client().Tables(), 0, n, 1) }},
-		{what: "a write in 64 KiB", most: 47, far: 2000, says: "3 MiB", try: func(l *limitTrial, n int) error { return l.putCells(l.client().Tables(), 0, n, 64<<10) }},
+		{what: "cells of a write", most: 4999, far: 50_000, try: func(l *limitTrial, n int) error { return l.putCells(l.cluster.client().Tables(), 0, n, 1) }},
+		{what: "a write in 64 KiB", most: 47, far: 2000, says: "3 MiB", try: func(l *limitTrial, n int) error { return l.putCells(l.cluster.client().Tables(), 0, n, 64<<10) }},
 		{what: "a row's read in MB", most: 50, far: 100, says: "48 MiB", costly: true, try: func(l *limitTrial, n int) error {
-			tables := l.client().Tables()
+			tables := l.cluster.client().Tables()
 			for i := range n {
 				if err := l.putCells(tables, i, 1, 1_000_000); err != nil {
 					l.t.Fatal(err)

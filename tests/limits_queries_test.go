@@ -28,7 +28,7 @@ func pigScript(script func(n int) string) func(*limitTrial, int) error {
 // pythonFunction tries one that returns an expression of n.
 func pythonFunction(result, body string) func(*limitTrial, int) error {
 	return func(l *limitTrial, n int) error {
-		pythonScripts(l.t) // which skips without Python
+		needPython(l.t)
 		l.file("f.py", fmt.Sprintf("def f(n: int) -> %s:\n    return %s\n", result, body))
 		return l.run("sql", "--local", "-e", fmt.Sprintf("CREATE TEMPORARY FUNCTION f AS 'f' USING FILE 'f.py'; SELECT f(%d) IS NULL", n))
 	}

@@ -105,7 +105,7 @@ func thriftLimits() []limit {
 			return l.hbase("getTableNames", thriftrpc.Struct{9: make([]bool, n-1)})
 		}},
 		{what: "an HBase reply in MB", most: 33, far: 100_000, says: "limit", costly: true, try: func(l *limitTrial, n int) error {
-			if err := l.putCells(l.client().Tables(), 0, 1, 1_000_000); err != nil {
+			if err := l.putCells(l.cluster.client().Tables(), 0, 1, 1_000_000); err != nil {
 				l.t.Fatal(err)
 			}
 			return l.hbase("getRows", thriftrpc.Struct{1: "t", 2: slices.Repeat([]string{l.name}, n)})

@@ -28,9 +28,7 @@ func lockMust[T any](value T, err error) func(*testing.T) T {
 
 func lockServers(t *testing.T, c *testCluster) recipes.Servers {
 	t.Helper()
-	client := lockMust(api.Connect(t.Context(), c.ticket))(t)
-	t.Cleanup(func() { _ = client.Close() })
-	return client.CoordinationServers()
+	return c.sub(t).client().CoordinationServers()
 }
 
 func lockSession(t *testing.T, servers recipes.Servers, timeout time.Duration) *recipes.Session {
@@ -81,7 +79,7 @@ func lockNodes(t *testing.T, c *testCluster) {
 	if node() != nil || children() != nil {
 		t.Error("nodes are seen before they are made")
 	}
-	lockMust(0, s.Ensure(ctx, "/app/x"))(t)
+	wantNoError(t, s.Ensure(ctx, "/app/x"))
 	large := bytes.Repeat([]byte("0123456789"), 90_000)
 	lockMust(s.Create(ctx, "/app/x/n", large, recipes.Ephemeral))(t)
 	if n, names := node(), children(); !bytes.Equal(n.Data, large) || n.EphemeralOwner != s.ID() || !slices.Equal(names, []string{"n"}) {
@@ -122,11 +120,11 @@ func lockElection(t *testing.T, c *testCluster) {
 	if _, err := s.Lock(impatient, "/vote", recipes.LockOptions{Waiting: func(recipes.Holder) { giveUp() }}); !errors.Is(err, context.Canceled) {
 		t.Errorf("one who gives up gets %v", err)
 	}
-	second := lockMust(s.Lock(ctx, "/vote", recipes.LockOptions{Label: "b", Waiting: func(recipes.Holder) { lockMust(0, first.Unlock(ctx))(t) }}))(t)
+	second := lockMust(s.Lock(ctx, "/vote", recipes.LockOptions{Label: "b", Waiting: func(recipes.Holder) { wantNoError(t, first.Unlock(ctx)) }}))(t)
 	if got := leader(); *got != second.Holder || got.Token <= first.Token || !errors.Is(first.Err(), recipes.ErrReleased) {
 		t.Errorf("%v leads after %v, whose lock gives %v", got, first.Holder, first.Err())
 	}
-	lockMust(0, second.Unlock(ctx))(t)
+	wantNoError(t, second.Unlock(ctx))
 	if got := lockMust(s.Leader(ctx, "/vote"))(t); got != nil {
 		t.Errorf("%v leads after all have resigned", got)
 	}
@@ -142,7 +140,7 @@ func lockLostReplies(t *testing.T, c *testCluster) {
 	if names := lockMust(s.Children(t.Context(), "/unanswered"))(t); !lost.Load() || len(names) != 2 {
 		t.Errorf("a reply was lost: %v; the lock has the nodes %q, where a contender has two", lost.Load(), names)
 	}
-	lockMust(0, lock.Unlock(t.Context()))(t)
+	wantNoError(t, lock.Unlock(t.Context()))
 	if names := lockMust(s.Children(t.Context(), "/unanswered"))(t); len(names) > 0 {
 		t.Errorf("%q are left", names)
 	}

@@ -40,11 +40,11 @@ func lockWithKazoo(t *testing.T, c *testCluster) {
 	c.program = []string{python, "-c", lockKazoo}
 	cmd := c.command(lockAddress(c))
 	in, out := lockMust(cmd.StdinPipe())(t), bufio.NewReader(lockMust(cmd.StdoutPipe())(t))
-	lockMust(0, cmd.Start())(t)
+	wantNoError(t, cmd.Start())
 	if got := lockLine(t, out); got != "False" {
 		t.Fatalf("kazoo's try at a lock that is held gives %s", got)
 	}
-	lockMust(0, ours.Unlock(ctx))(t)
+	wantNoError(t, ours.Unlock(ctx))
 	lockLine(t, out)
 	var holder recipes.Holder
 	lockMust(s.Lock(ctx, "/kazoo", recipes.LockOptions{Waiting: func(h recipes.Holder) { holder, _ = h, in.Close() }}))(t)
@@ -59,15 +59,15 @@ func lockWithGoZooKeeper(t *testing.T, c *testCluster) {
 	conn, _, err := zk.Connect([]string{lockAddress(c)}, recipes.MaxTimeout, zk.WithLogInfo(false))
 	defer lockMust(conn, err)(t).Close()
 	theirs := zk.NewLock(conn, "/go", zk.WorldACL(zk.PermAll))
-	lockMust(0, theirs.Lock())(t)
+	wantNoError(t, theirs.Lock())
 	if _, err := s.Lock(ctx, "/go", recipes.LockOptions{NoWait: true}); !errors.Is(err, recipes.ErrHeld) {
 		t.Fatalf("a lock that is held gives %v", err)
 	}
-	lockMust(0, theirs.Unlock())(t)
+	wantNoError(t, theirs.Unlock())
 	ours, got := lockMust(s.Lock(ctx, "/go", recipes.LockOptions{}))(t), make(chan error)
 	go func() { got <- errors.Join(theirs.Lock(), ours.Err()) }()
 	eventually(t, "the other to queue", func() bool { return len(lockMust(s.Children(ctx, "/go"))(t)) == 3 })
-	lockMust(0, ours.Unlock(ctx))(t)
+	wantNoError(t, ours.Unlock(ctx))
 	if err := <-got; !errors.Is(err, recipes.ErrReleased) {
 		t.Errorf("the other had the lock while ours gave %v", err)
 	}

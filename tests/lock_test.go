@@ -68,9 +68,7 @@ func TestLocks(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			own := *c
-			own.t = t
-			test(t, &own)
+			test(t, c.sub(t))
 		})
 	}
 }
@@ -95,7 +93,10 @@ func lockStatuses(t *testing.T, c *testCluster) {
 func lockWaiting(t *testing.T, c *testCluster) {
 	first := lockStart(t, c, "busy", "--label", "the first", "--", "sh", "-c", `trap 'echo bye; exit 9' TERM; echo in; sleep 600 & wait`)
 	lockLine(t, first.out)
-	c.run("lock", "busy", "--no-wait", "--", "echo", "ran").refused(t, 75, "the first")
+	hasty := c.run("lock", "busy", "--no-wait", "--", "echo", "ran")
+	if hasty.refused(t, 75, "the first"); strings.Contains(hasty.stderr, "waiting") {
+		t.Errorf("one who does not wait is told %q", hasty.stderr)
+	}
 	lockStart(t, c, "/locks/busy", "--timeout", "200ms", "--", "echo", "ran").wantEnd(t, 75, "", "gave up")
 	second := lockStart(t, c, "busy", "--", "echo", "second")
 	if note := lockLine(t, second.notes); !strings.Contains(note, `"the first" holds`) {

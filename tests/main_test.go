@@ -97,8 +97,8 @@ func (r result) succeeded(t *testing.T) string {
 	return r.stdout
 }
 
-// progressLines come before the error of a job that a busy machine has made slow.
-var progressLines = regexp.MustCompile(`(?m)^after \d\w+: .*\n`)
+// progressLines come before the error of a command that a busy machine has made slow.
+var progressLines = regexp.MustCompile(`(?m)^(after \d\w+:|waiting:|waiting for) .*\n`)
 
 // refused checks that a command exited with code, and printed one line that holds all the phrases.
 func (r result) refused(t *testing.T, code int, phrases ...string) {
@@ -156,6 +156,16 @@ func goJob(t *testing.T, source string) string {
 	return folderWith(t, map[string]string{"go.mod": own, "go.sum": string(sum), "main.go": source})
 }
 
+// builtJob builds the main package in dir, and returns the program's path.
+func builtJob(t *testing.T, dir string) string {
+	t.Helper()
+	program := filepath.Join(t.TempDir(), "job")
+	build := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", program)
+	build.Dir = dir
+	resultOf(t, build).succeeded(t)
+	return program
+}
+
 // lengthsJob returns the folder of a copy of docs/examples/lengths outside the checkout.
 func lengthsJob(t *testing.T) string {
 	t.Helper()
@@ -165,9 +175,7 @@ func lengthsJob(t *testing.T) string {
 // pythonScripts returns the paths of the example mapper and reducer, or skips a test that cannot run them.
 func pythonScripts(t *testing.T) (mapper, reducer string) {
 	t.Helper()
-	if _, err := exec.LookPath("python3"); err != nil {
-		t.Skip("python3 is not on PATH")
-	}
+	needPython(t)
 	examples := filepath.Join(checkout, "docs", "examples")
 	return filepath.Join(examples, "map.py"), filepath.Join(examples, "reduce.py")
 }

@@ -3,6 +3,7 @@ package tests
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -74,6 +75,14 @@ func (n *testNode) send(t *testing.T, s syscall.Signal) {
 	if err := n.cmd.Process.Signal(s); err != nil {
 		t.Fatal(err)
 	}
+}
+
+// copied returns a node, not started, in a copy of the folder. cp leaves the holes in Badger's files as they are.
+func (n *testNode) copied(t *testing.T) *testNode {
+	t.Helper()
+	twin := newNode(t, filepath.Join(t.TempDir(), "twin"), nil)
+	resultOf(t, exec.CommandContext(t.Context(), "cp", "-a", n.dir, twin.dir)).succeeded(t)
+	return twin
 }
 
 func wipe(t *testing.T, dir string) {

@@ -1,7 +1,6 @@
 package tests
 
 import (
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -170,10 +169,7 @@ func TestAStaleFolderIsRefusedAndRejoinsWithItsBlocks(t *testing.T) {
 	c.store(files, "--replicas", "1")
 	c.kill(2)
 	original := c.nodes[2]
-	backup := newNode(t, filepath.Join(t.TempDir(), "backup"), nil)
-	if said, err := exec.CommandContext(t.Context(), "cp", "-a", original.dir, backup.dir).CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, said)
-	}
+	backup := original.copied(t)
 	c.restart(2)
 	c.waitSettled()
 	backup.start(t) // beside the original

@@ -129,7 +129,7 @@ func TestRemoveRefusesToLoseALastCopyOrAMajority(t *testing.T) {
 func TestClusterUpPassesOverRemovedNodes(t *testing.T) {
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "local")
-	atExit(t, `"$0" cluster down --dir "$1"`, binary, dir)
+	stopAtExit(t, dir)
 	cluster := func(args ...string) result {
 		r := p2pmr(t, "", slices.Concat([]string{"cluster"}, args, []string{"--dir", dir})...)
 		r.succeeded(t)
@@ -137,7 +137,7 @@ func TestClusterUpPassesOverRemovedNodes(t *testing.T) {
 	}
 	cluster("up", "--nodes", "3")
 	for _, name := range []string{"node1", "node3"} {
-		cluster("remove", decodeJSON[struct{ ID string }](t, filesIn(t, filepath.Join(dir, name))["node.json"]).ID)
+		cluster("remove", decodeJSON[struct{ ID string }](t, textOf(t, dir, name, "node.json")).ID)
 	}
 	cluster("down")
 	wipe(t, filepath.Join(dir, "node3"))

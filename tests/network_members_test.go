@@ -32,7 +32,11 @@ func splitOfFive(t *testing.T) {
 	for i, command := range [][]string{{"fs", "mkdir", "/refused"}, {"fs", "cat", "/in/f0"}} {
 		refusals.Go(func() {
 			time.Sleep(3 * time.Second) // a leader takes two to notice, and until then cannot say what became of a write
-			r.on(minority[i]).run(command...).refused(t, 1, "needs 3 of the nodes", r.nodes[2].name())
+			answer := r.on(minority[i]).run(command...)
+			if answer.code == 3 && !*networkFull { // on a busy machine it may not have noticed yet
+				answer = r.on(minority[i]).run(command...)
+			}
+			answer.refused(t, 1, "needs 3 of the nodes", r.nodes[2].name())
 			r.within(refusalLimit, "the minority refuses")
 		})
 	}

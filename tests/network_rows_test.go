@@ -57,8 +57,7 @@ func startTrial(t *testing.T, flags ...string) *trial {
 		return append(strings.Fields(flags[i]), "--cpus", "1", "--dead-after", r.deadAfter.String())
 	})
 	r.store(r.files)
-	r.observer = lockMust(cluster.Dial(t.Context(), lockMust(api.ReadTicket(r.ticket))(t)))(t)
-	t.Cleanup(func() { _ = r.observer.Close() })
+	r.observer = r.dialShards()
 	r.load = startPacedLoad(r.testCluster, 100*time.Millisecond)
 	return r
 }

@@ -16,8 +16,6 @@ import (
 	"github.com/p2pmr/p2pmr/node/datadir"
 )
 
-func procPath(pid int, name string) string { return fmt.Sprintf("/proc/%d/%s", pid, name) }
-
 // localPIDs returns the processes that hold the node folders of a local cluster.
 func localPIDs(t *testing.T, dir string) []int {
 	t.Helper()

@@ -16,11 +16,7 @@ import (
 
 func ticketIn(t *testing.T, dir string) string {
 	t.Helper()
-	text, err := os.ReadFile(filepath.Join(dir, api.TicketFile))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return strings.TrimSpace(string(text))
+	return strings.TrimSpace(textOf(t, dir, api.TicketFile))
 }
 
 // hidesTicket checks a text for the stretch of a ticket that is all secret.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -63,9 +62,12 @@ func TestQueriesOnACluster(t *testing.T) {
 	ended := make(chan result, 1)
 	go func() { ended <- resultOf(t, query) }()
 	g.await(1)
-	jobs := decodeJSON[[]api.JobStatus](t, c.must("job", "list", "--json"))
-	victim := c.coordinator(jobs[slices.IndexFunc(jobs, func(j api.JobStatus) bool { return j.State == api.Running })].ID)
-	c.kill(victim)
+	var running []api.JobStatus
+	eventually(t, "the query's job to be listed", func() bool {
+		running = decodeJSON[[]api.JobStatus](t, c.must("job", "list", "--json", "--state", "running"))
+		return len(running) > 0
+	})
+	c.kill(c.coordinator(running[0].ID))
 	g.open()
 	if got := (<-ended).succeeded(t); got != totals.String() {
 		t.Errorf("the query gives %.300q", got)

@@ -21,16 +21,23 @@ func TestTakeover(t *testing.T) {
 	c.store(map[string]string{"text": prose(1, 300_000)})
 	want := c.calm("--reducer", "uniq -c", "-r", "3")
 	successor := regexp.MustCompile(`/0-\d+-([2-9]|\d\d+)-\d+/work`)
-	for _, signal := range []syscall.Signal{0, syscall.SIGKILL, syscall.SIGSTOP} {
+	signals := []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP}
+	if *takeovers > 1 {
+		signals = slices.Insert(signals, 0, 0) // no fault, to compare the times with
+	}
+	for _, signal := range signals {
 		var gaps, totals []time.Duration
 		for round := range *takeovers {
-			maps := filepath.Join(t.TempDir(), "maps")
+			// The job cannot end before the fault, however late that comes: half of its 60 maps wait for it.
+			maps, fault := filepath.Join(t.TempDir(), "maps"), newGate(t)
+			mapper := fmt.Sprintf("[ $(wc -l < %s) -le 30 ] || { %s; }; sleep 0.1; cat", maps, fault.before("true"))
 			id := c.submit(fmt.Sprint("/", int(signal), "/", round),
-				"--mapper", tally(maps, "sleep 0.1; cat"), "--reducer", "uniq -c", "-r", "3", "--split-size", "5000", "--no-twins")
+				"--mapper", tally(maps, mapper), "--reducer", "uniq -c", "-r", "3", "--split-size", "5000", "--no-twins")
 			victim := c.coordinator(id)
 			eventually(t, "some maps to finish", func() bool { return c.status(id).Stages[0].Done > 3+round%10 })
 			struck := time.Now()
 			_ = c.nodes[victim].cmd.Process.Signal(signal)
+			fault.open()
 			eventually(t, "a successor to start a task", func() bool { text, _ := os.ReadFile(maps); return signal == 0 || successor.Match(text) })
 			gaps = append(gaps, time.Since(struck))
 			c.wantOutput(id, want)
@@ -42,11 +49,6 @@ func TestTakeover(t *testing.T) {
 			}
 			c.waitSettled()
 		}
-		t.Logf("signal %d: a successor started a task after %s; the job took %s", signal, spread(gaps), spread(totals))
+		t.Logf("signal %d: a successor started a task after %s; the job took %s", signal, percentiles(gaps), percentiles(totals))
 	}
-}
-
-func spread(times []time.Duration) string {
-	slices.Sort(times)
-	return fmt.Sprintf("%v at the median and %v at worst", times[len(times)/2].Round(time.Millisecond), times[len(times)-1].Round(time.Millisecond))
 }

@@ -27,10 +27,7 @@ func (c *testCluster) shareTraps() string {
 func (c *testCluster) stricken() (victim int) {
 	c.t.Helper()
 	eventually(c.t, "a node to die or freeze", func() bool {
-		victim = slices.IndexFunc(c.nodes, func(n *testNode) bool {
-			stat, _ := os.ReadFile(procPath(n.cmd.Process.Pid, "stat"))
-			return !n.running() || strings.Contains(string(stat), ") T ")
-		})
+		victim = slices.IndexFunc(c.nodes, func(n *testNode) bool { return !n.running() || isFrozen(n.cmd.Process.Pid) })
 		return victim >= 0
 	})
 	return victim
@@ -184,10 +181,12 @@ func TestReducersAgreeOnAMapThatVaries(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 3, "--cpus", "1")
 	c.store(map[string]string{"text": prose(1, 60_000)}, "--block-size", "10KiB")
-	g := newGate(t)
-	const mapper = `cat > /dev/null; for key in $(seq 200); do printf '%s\t%s %s\n' $key $P2PMR_TASK $$; done; sleep 0.2`
+	maps, g := newGate(t), newGate(t)
+	const mapper = `cat > /dev/null; for key in $(seq 200); do printf '%s\t%s %s\n' $key $P2PMR_TASK $$; done`
 	reducer := fmt.Sprintf(`if [ $P2PMR_TASK -lt 2 ]; then cut -f2; else %s; fi | sort -u`, g.before("cut -f2"))
-	id := c.submit("/out", "--mapper", mapper, "--reducer", reducer, "-r", "8", "--split-size", "10KiB", "--no-twins")
+	id := c.submit("/out", "--mapper", maps.before(mapper), "--reducer", reducer, "-r", "8", "--split-size", "10KiB", "--no-twins")
+	maps.await(3) // so that every node has a map to lose
+	maps.open()
 	g.await(3)
 	before := c.status(id).Stages[0].Attempts
 	c.kill((c.coordinator(id) + 1) % 3)
@@ -221,7 +220,9 @@ func TestNodeThatLacksAProgramIsBarred(t *testing.T) {
 	c := startCluster(t, 3, "--cpus", "1")
 	c.store(map[string]string{"text": prose(1, 200_000)})
 	lacking := c.nodes[1]
-	mapper := fmt.Sprintf(`case $PWD in %s/*) no-such-interpreter;; *) sleep 0.05; cat;; esac`, lacking.dir)
+	// The others are slow until it has failed three times, so that they do not finish without it.
+	failures := filepath.Join(folderWith(t, map[string]string{"failures": ""}), "failures")
+	mapper := fmt.Sprintf(`case $PWD in %s/*) echo >> %s; no-such-interpreter;; *) [ $(wc -l < %[2]s) -ge 3 ] || sleep 1; sleep 0.05; cat;; esac`, lacking.dir, failures)
 	id := c.submit("/out", "--mapper", mapper, "--split-size", "5KiB", "--attempts", "2")
 	c.wantOutput(id, c.calm("--mapper", "cat"))
 	if s := c.status(id); !slices.Equal(s.Barred, []string{lacking.id}) || !strings.Contains(c.must("job", "status", id), lacking.id[len(lacking.id)-8:]+" failed tasks") {
@@ -240,19 +241,20 @@ func TestJobThatKillsItsNodesIsStopped(t *testing.T) {
 			t.Parallel()
 			c := startCluster(t, 3)
 			c.store(map[string]string{"text": "a\n"})
-			traps, mapper := c.shareTraps(), fmt.Sprintf(`kill -9 $(cat %s/node.json | %s); sleep 60`, ownFolder, pidField)
-			if cause == "coordination" {
-				mapper = "cat"
-				arm(t, traps, "job.grant", dies)
+			mapper, rearm := fmt.Sprintf(`kill -9 $(cat %s/node.json | %s); sleep 60`, ownFolder, pidField), func(*testNode) {}
+			if cause == "coordination" { // each node has its own trap, so that no successor finds none
+				mapper, rearm = "cat", func(n *testNode) { n.arm(t, "job.grant", dies) }
+			}
+			for _, n := range c.nodes {
+				rearm(n)
 			}
 			id, deaths := c.submit("/out", "--mapper", mapper), 0
 			eventually(t, "the job to fail", func() bool {
-				for i, n := range c.nodes {
+				for _, n := range c.nodes {
 					if !n.running() {
-						if deaths++; cause == "coordination" {
-							arm(t, traps, "job.grant", dies)
-						}
-						c.restart(i)
+						deaths++
+						rearm(n)
+						n.start(t) // it may be killed again before it is seen to serve
 					}
 				}
 				r := c.run("job", "status", id, "--json")

@@ -59,13 +59,6 @@ func (c *testCluster) awaitRepair() (r fsckResult) {
 	return r
 }
 
-func (c *testCluster) wantContent(want string) {
-	c.t.Helper()
-	if got := c.must("fs", "cat", "/in/f"); got != want {
-		c.t.Fatalf("the file has %d bytes that differ from the %d written", len(got), len(want))
-	}
-}
-
 // sixInThreeRacks also returns a check that every block has three copies on at least two racks.
 func sixInThreeRacks(t *testing.T, flags ...string) (*testCluster, func(fsckResult)) {
 	c := startCluster(t, 1, append(flags, "--rack", "r0")...)
@@ -117,7 +110,7 @@ func TestRepairAfterADeathAndAReturn(t *testing.T) {
 	})
 	wantSpread(c.awaitRepair())
 	c.run("fs", "ls", "/deleted").refused(t, 1, "/deleted")
-	c.wantContent(text)
+	c.wantText("/in/f", text)
 }
 
 func TestRepairMovesASeventhToASeventhNode(t *testing.T) {
@@ -166,7 +159,7 @@ func TestRepairResumesAfterACrashAtEachStep(t *testing.T) {
 			eventually(t, "a crash at repair."+round[0], trap.sprung)
 			c.restart(victim)
 		}
-		c.wantContent(text) // while blocks move
+		c.wantText("/in/f", text) // while blocks move
 		for id, nodes := range c.awaitRepair().copies() {
 			if fmt.Sprint(len(nodes)) != round[1] {
 				t.Fatalf("after a crash at %s, block %s is on %v", round[0], id, nodes)
@@ -181,9 +174,9 @@ func TestRepairKeepsACopyThatIsWantedAgainDuringAPause(t *testing.T) {
 	c, text := startCluster(t, 3), numberedLines(1<<20)
 	c.store(map[string]string{"f": text}, "--block-size", "32KiB")
 	paused := c.nodes[2]
-	trap := paused.arm(t, "repair.confirmed", freeze)
+	paused.arm(t, "repair.confirmed", freeze)
 	c.must("fs", "setrep", "1", "/in/f")
-	eventually(t, "the node to have its confirmations", trap.sprung)
+	awaitFrozen(t, paused.cmd)
 	c.must("fs", "setrep", "3", "/in/f")
 	dropped := paused.arm(t, "repair.dropped", dies)
 	if err := paused.cmd.Process.Signal(syscall.SIGCONT); err != nil {
@@ -192,7 +185,7 @@ func TestRepairKeepsACopyThatIsWantedAgainDuringAPause(t *testing.T) {
 	if c.wantHealthy(); dropped.disarm() {
 		t.Error("the node dropped copies on the strength of old confirmations")
 	}
-	c.wantContent(text)
+	c.wantText("/in/f", text)
 }
 
 // flip changes a byte of every copy of marker in the node's block files, while it runs.
@@ -236,10 +229,12 @@ func TestRepairHealsFlippedBytesAndReportsLostBlocks(t *testing.T) {
 	for i, n := range c.nodes {
 		n.flip(t, fmt.Sprintf("line %d\n", 10_000+30_000*i))
 	}
-	c.wantContent(text)
+	c.wantText("/in/f", text)
 	eventually(t, "a copy that was read to heal", func() bool { return logged("replaced a damaged copy") > 0 })
 	c.fsck("--verify")
-	eventually(t, "all copies to heal", func() bool { return logged("replaced a damaged copy") == 3 })
+	for _, n := range c.nodes {
+		awaitText(t, n.log, "replaced a damaged copy")
+	}
 	c.wantHealthy()
 
 	// The same chunk is damaged everywhere.
@@ -291,7 +286,7 @@ func TestRepairFindsTheBlocksOfANewMember(t *testing.T) {
 		t.Fatal(err)
 	}
 	c.restart(2)
-	c.wantContent(text)
+	c.wantText("/in/f", text)
 	if r := c.fsck(); r.Missing != 0 {
 		t.Errorf("fsck gives %+v", r.FsckReport)
 	}

@@ -17,7 +17,6 @@ import (
 	"github.com/p2pmr/p2pmr/api"
 	"github.com/p2pmr/p2pmr/coordinator/record"
 	"github.com/p2pmr/p2pmr/coordinator/servicepb"
-	"github.com/p2pmr/p2pmr/dht/cluster"
 	"github.com/p2pmr/p2pmr/dht/kv"
 )
 
@@ -207,15 +206,7 @@ func TestLocalInputsAndOutputsOnACluster(t *testing.T) {
 func TestListPicksTheNewestOfThousands(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 1)
-	ticket, err := api.ReadTicket(c.ticket)
-	if err != nil {
-		t.Fatal(err)
-	}
-	store, err := cluster.Dial(t.Context(), ticket)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer store.Close()
+	store := c.dialShards()
 	var ended []*servicepb.Status
 	var ids []string
 	for age := 5000; age > 0; age-- {

@@ -1,7 +1,6 @@
 package tests
 
 import (
-	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -13,7 +12,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/p2pmr/p2pmr/api"
 	"github.com/p2pmr/p2pmr/blocks/mirror"
 	"github.com/p2pmr/p2pmr/blocks/s3/s3test"
 )
@@ -38,23 +36,17 @@ func startS3Site(t *testing.T) s3Site {
 		}
 		server.ServeHTTP(w, r)
 	})
-	dir, program := t.TempDir(), slices.Concat([]string{"env"}, store.Env(), []string{binary})
-	c := &testCluster{t: t, ticket: filepath.Join(dir, "node0", api.TicketFile), workDir: t.TempDir(), program: program}
-	for i, args := range [][]string{{"--init"}, {"--join", c.ticket}, {"--join", c.ticket}} {
-		n := newNode(t, filepath.Join(dir, fmt.Sprint("node", i)), args)
-		n.program, c.nodes = program, append(c.nodes, n)
-		n.start(t)
-		n.waitServing(t)
-	}
-	c.waitSettled()
+	program := slices.Concat([]string{"env"}, store.Env(), []string{binary})
+	c := startClusterIn(t, t.TempDir(), 3, func(_ int, n *testNode) { n.program = program })
+	c.program = program
 	return s3Site{c, store, holds}
 }
 
 // in returns the site for a subtest, whose commands run in a folder with the given files.
 func (s s3Site) in(t *testing.T, files map[string]string) s3Site {
-	c := *s.testCluster
-	c.t, c.workDir = t, folderWith(t, files)
-	return s3Site{&c, s.store, s.holds}
+	c := s.sub(t)
+	c.workDir = folderWith(t, files)
+	return s3Site{c, s.store, s.holds}
 }
 
 // hold returns a function that waits until a write of key has come.
@@ -133,6 +125,20 @@ func TestS3(t *testing.T) {
 				t.Errorf("got %.3000v", got)
 			}
 		})
+		t.Run("the timeline has the last tasks", func(t *testing.T) {
+			t.Parallel()
+			s := site.in(t, nil)
+			id := strings.TrimSpace(s.must(job("job submit --detach", "s3://data/timed")...))
+			s.must("job", "wait", id)
+			handle, err := s.client().Job(id)
+			if err != nil {
+				t.Fatal(err)
+			}
+			status, timeline, err := handle.Timeline(t.Context())
+			if err != nil || len(timeline.Attempts) < status.Stages[0].Tasks+status.Stages[1].Tasks {
+				t.Errorf("the timeline has %d attempts for %+v: %v", len(timeline.Attempts), status.Stages, err)
+			}
+		})
 		t.Run("commands", func(t *testing.T) { t.Parallel(); testS3Commands(t, site.in(t, nil), inputs) })
 		t.Run("sync", func(t *testing.T) { t.Parallel(); testSyncAllWays(t, site) })
 		t.Run("a killed job leaves nothing", func(t *testing.T) {
@@ -155,8 +161,6 @@ func TestS3(t *testing.T) {
 	if _, marked := site.store.Objects(t, "late/")["_SUCCESS"]; marked {
 		t.Error("_SUCCESS stands beside half a result")
 	}
-	ticket := filepath.Join(folderWith(t, map[string]string{"ticket": site.must("cluster", "ticket")}), "ticket")
-	site.ticket = ticket
 	site.kill(site.coordinator(id))
 	site.must("job", "wait", id)
 	site.wantObjects("late/", want)

@@ -9,14 +9,7 @@ import (
 	"testing"
 )
 
-func exampleJob(t *testing.T, name string) string {
-	t.Helper()
-	path, err := filepath.Abs(filepath.Join(checkout, "docs/examples", name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
+func exampleJob(name string) string { return filepath.Join(checkout, "docs/examples", name) }
 
 func TestGraphsWriteOnAClusterWhatRunWrites(t *testing.T) {
 	t.Parallel()
@@ -35,7 +28,7 @@ func TestGraphsWriteOnAClusterWhatRunWrites(t *testing.T) {
 		"join":     {"-i", "users=users", "-i", "orders=orders", "-r", "3"},
 		"pagerank": {"-i", "links", "-D", "rounds=2", "-r", "2"},
 	} {
-		job := append([]string{exampleJob(t, name), "-o", name}, flags...)
+		job := append([]string{exampleJob(name), "-o", name}, flags...)
 		p2pmr(t, dir, append([]string{"run"}, job...)...).succeeded(t)
 		c.must(append([]string{"job", "submit", "--split-size", "20KiB"}, job...)...)
 		want, got := filesIn(t, filepath.Join(dir, name)), c.fetch("/"+name)
@@ -43,7 +36,7 @@ func TestGraphsWriteOnAClusterWhatRunWrites(t *testing.T) {
 			t.Errorf("%s wrote %v on the cluster, and %v in run", name, sizesOf(got), sizesOf(want))
 		}
 	}
-	join := exampleJob(t, "join")
+	join := exampleJob("join")
 	p2pmr(t, dir, "run", join, "-i", "users=users", "-o", "x").refused(t, 2, "-i orders=PATH")
 	p2pmr(t, dir, "run", join, "-i", "users=users", "-i", "orders=orders").refused(t, 1, "--output")
 }

@@ -2,8 +2,6 @@ package tests
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -32,9 +30,7 @@ func (s *shuttle) find(move result) {
 	if arrived == stayed || move.code == 0 && !arrived {
 		s.t.Fatalf("after a move that ended with %+v, the file has arrived: %v, and stayed: %v", move, arrived, stayed)
 	}
-	if took := time.Since(began); took > 10*time.Second {
-		s.t.Errorf("the folders were held for %v", took)
-	}
+	carriedOn(s.t, "the folders were free", time.Since(began))
 	if arrived {
 		s.at = next
 	}
@@ -107,32 +103,19 @@ func TestCopiesOfAFolderExitAndSayHowToRejoin(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 3)
 	n := c.nodes[2]
-	backUp := func() *testNode {
-		dir := filepath.Join(t.TempDir(), "copy")
-		if err := os.CopyFS(dir, os.DirFS(n.dir)); err != nil {
-			t.Fatal(err)
-		}
-		return newNode(t, dir, nil)
-	}
 	backUpRunning := func() *testNode {
 		_ = n.cmd.Process.Signal(syscall.SIGSTOP) // as a snapshot of the disk would see it
 		defer func() { _ = n.cmd.Process.Signal(syscall.SIGCONT) }()
-		return backUp()
+		awaitFrozen(t, n.cmd)
+		return n.copied(t)
 	}
 	wantRefused := func(copied *testNode) {
 		t.Helper()
 		copied.start(t)
-		select {
-		case <-copied.ended:
-		case <-time.After(30 * time.Second):
-			t.Fatal("the copy carries on")
-		}
-		if log := copied.log(); copied.cmd.ProcessState.ExitCode() != 1 || !strings.Contains(log, "is an old copy") || !strings.Contains(log, "cluster rejoin") {
-			t.Fatalf("the copy ended with %s", copied.cmd.ProcessState)
-		}
+		copied.wantRefused(t, "is an old copy", "cluster rejoin")
 	}
 	n.signal(t, syscall.SIGTERM)
-	stopped := backUp()
+	stopped := n.copied(t)
 	c.restart(2)
 	c.store(map[string]string{"a": "one"})
 	running := backUpRunning()

@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/p2pmr/p2pmr/api"
 	"github.com/p2pmr/p2pmr/api/hbase/model"
 	"github.com/p2pmr/p2pmr/api/zookeeper/recipes"
 	"github.com/p2pmr/p2pmr/dht/kv"
@@ -18,10 +17,7 @@ import (
 
 func (c *testCluster) proofSession() *recipes.Session {
 	c.t.Helper()
-	client, err := api.Connect(c.t.Context(), c.ticket)
-	wantNoError(c.t, err)
-	c.t.Cleanup(func() { _ = client.Close() })
-	session, err := client.Coordinate(c.t.Context(), recipes.MaxTimeout)
+	session, err := c.client().Coordinate(c.t.Context(), recipes.MaxTimeout)
 	wantNoError(c.t, err)
 	c.t.Cleanup(session.Close)
 	return session

@@ -5,7 +5,6 @@ import (
 	byteorder "encoding/binary"
 	"flag"
 	"fmt"
-	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -190,14 +189,8 @@ func (l *rowLoad) finish(tables model.Tables) {
 }
 
 var rowModel = porcupine.Model{
-	Init: func() any { return rowState{} },
-	Partition: func(history []porcupine.Operation) [][]porcupine.Operation {
-		byRow := map[string][]porcupine.Operation{}
-		for _, op := range history {
-			byRow[op.Input.(rowCall).row] = append(byRow[op.Input.(rowCall).row], op)
-		}
-		return slices.Collect(maps.Values(byRow))
-	},
+	Init:      func() any { return rowState{} },
+	Partition: partitionBy(func(in rowCall) string { return in.row }),
 	// A call with an unknown outcome never returned, so the checker may also place it last.
 	Step: func(state, input, output any) (bool, any) {
 		s, in, out := state.(rowState), input.(rowCall), output.(rowAnswer)
@@ -246,9 +239,7 @@ func TestRowsAreLinearizableUnderFaults(t *testing.T) {
 		struck := time.Now()
 		eventually(t, "the row to be served again", func() bool { return l.do(t.Context(), tables, rowCall{verb: "increment", row: row}).applied })
 		t.Logf("writes were back %.2f s after their leader was %s", time.Since(struck).Seconds(), strings.Fields(signal.String())[0])
-		if time.Since(struck) > 30*time.Second {
-			t.Error("that is too long, even for a busy machine")
-		}
+		carriedOn(t, "writes were back", time.Since(struck))
 		l.carriesOn()
 		if signal == syscall.SIGKILL {
 			c.restart(victim)

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/p2pmr/p2pmr/api"
 	"github.com/p2pmr/p2pmr/api/hbase/model"
 )
 
@@ -17,12 +16,7 @@ func TestATableJobOutlivesANode(t *testing.T) {
 	t.Parallel()
 	const regions, each, pause = 3, 400, 300
 	cluster := startCluster(t, 3)
-	client, err := api.Connect(t.Context(), cluster.ticket)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer client.Close()
-	c := tableJobs{cluster, client.Tables()}
+	c := tableJobs{cluster, cluster.proofTables()}
 	key := func(i int) []byte { return fmt.Appendf(nil, "r%04d", i) }
 	for _, name := range []string{"from", "to"} {
 		c.create(t, name, key(each), key(2*each))

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/p2pmr/p2pmr/api"
 	"github.com/p2pmr/p2pmr/api/hbase/model"
 )
 
@@ -63,12 +62,7 @@ func (c tableJobs) prints(t *testing.T, want string, args ...string) {
 func TestTablesInJobsAndQueries(t *testing.T) {
 	t.Parallel()
 	cluster := startCluster(t, 2)
-	client, err := api.Connect(t.Context(), cluster.ticket)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = client.Close() }) // the cluster goes too
-	c := tableJobs{cluster, client.Tables()}
+	c := tableJobs{cluster, cluster.proofTables()}
 	var tsv strings.Builder
 	for i := range 3000 { // each region is several reads long
 		fmt.Fprintf(&tsv, "r%04d\t%d\t%0600d\n", i, i, i)

@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/p2pmr/p2pmr/api"
 	"github.com/p2pmr/p2pmr/api/hbase/memory"
 	"github.com/p2pmr/p2pmr/api/hbase/model"
 )
@@ -23,10 +22,7 @@ var (
 // proofTables returns the cluster's tables through a new client.
 func (c *testCluster) proofTables() model.Tables {
 	c.t.Helper()
-	client, err := api.Connect(c.t.Context(), c.ticket)
-	wantNoError(c.t, err)
-	c.t.Cleanup(func() { _ = client.Close() })
-	return client.Tables()
+	return c.client().Tables()
 }
 
 // proofFamily keeps its versions for ever.

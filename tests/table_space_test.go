@@ -3,10 +3,7 @@ package tests
 import (
 	"flag"
 	"fmt"
-	"io/fs"
 	"math/rand/v2"
-	"path/filepath"
-	"syscall"
 	"testing"
 	"time"
 
@@ -15,18 +12,6 @@ import (
 )
 
 var tableSpace = flag.Bool("table-space", false, "run TestCellsGiveTheirSpaceBack, which writes 400 MB and waits for a sweep")
-
-// proofDiskUse counts blocks, since Badger's open files are sparse. It leaves out the room kept for a full disk.
-func proofDiskUse(dir string) (size int64) {
-	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error { // files come and go
-		var stat syscall.Stat_t
-		if filepath.Base(path) != "reserve" && syscall.Stat(path, &stat) == nil {
-			size += stat.Blocks * 512
-		}
-		return nil
-	})
-	return size
-}
 
 // Nothing asks for a compaction.
 func TestCellsGiveTheirSpaceBack(t *testing.T) {
@@ -58,7 +43,7 @@ func TestCellsGiveTheirSpaceBack(t *testing.T) {
 			wantNoError(t, err)
 		}
 	}
-	full := proofDiskUse(c.nodes[0].dir)
+	full := spaceTaken(c.nodes[0].dir)
 	var deletes []model.Mutation
 	for row, err := range tables.Scan(ctx, "deleted", model.Scan{Query: model.Query{Filter: "FirstKeyOnlyFilter() AND KeyOnlyFilter()"}}) {
 		wantNoError(t, err)
@@ -76,7 +61,7 @@ func TestCellsGiveTheirSpaceBack(t *testing.T) {
 			left = true
 			break
 		}
-		used := proofDiskUse(c.nodes[0].dir)
+		used := spaceTaken(c.nodes[0].dir)
 		t.Logf("after %.0f s the node uses %d of %d MiB; cells are left: %t", time.Since(began).Seconds(), used>>20, full>>20, left)
 		if !left && used < rows*cells*cellBytes { // what one of the four tables held
 			return

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -162,15 +161,7 @@ func wantTreesHeld(c *testCluster) {
 	// Only the node is left to end what a killed worker has started.
 	stray := filepath.Join(openFolder(t), "stray")
 	c.mapOnce("/stray", "setsid env -i sleep 200 & echo $! >"+stray+"; kill -9 $PPID; wait").failedWith(t, "worker process ended")
-	text, _ := os.ReadFile(stray)
-	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
-	if err != nil {
-		t.Fatal(err)
-	}
-	eventually(t, "the stray process to end", func() bool {
-		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-		return err != nil || strings.Contains(string(stat), ") Z ")
-	})
+	awaitEnded(t, textOf(t, stray))
 }
 
 // wantRunsExchanged holds mappers until there are more than one node can run, so that both have runs.
@@ -191,10 +182,7 @@ func wantRunsExchanged(c *testCluster) {
 func TestTaskUserRunsGoJobs(t *testing.T) {
 	t.Parallel()
 	n := startGuardedNode(t, asService(), "--init", "--scratch", filepath.Join(openFolder(t), "new"))
-	c := &testCluster{t: t, nodes: []*testNode{n}, ticket: filepath.Join(n.dir, "ticket"), workDir: lengthsJob(t)}
-	build := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w", "-o", "job", ".")
-	build.Dir = c.workDir
-	resultOf(t, build).succeeded(t)
+	c := &testCluster{t: t, nodes: []*testNode{n}, ticket: filepath.Join(n.dir, "ticket"), workDir: filepath.Dir(builtJob(t, lengthsJob(t)))}
 	c.store(map[string]string{"a": prose(2, 10_000)})
 	c.wantOutput(c.submit("/out", "./job", "-r", "1"), c.calm("./job", "-r", "1"))
 }

@@ -47,6 +47,7 @@ func TestTheSortBenchmarkGivesTheSameBytesHoweverItIsSplit(t *testing.T) {
 	validated := c.run("job", "submit", "teravalidate", "--split-size", "55555", "-i", "/sorted", "-o", "/verdict")
 	validated.succeeded(t)
 	_, sum, counted := strings.Cut(generated.stderr, "tera/checksum = ")
+	sum = sum[:strings.Index(sum, "\n")+1] // remarks on slow tasks may follow
 	if verdict := partsEndToEnd(c.fetch("/verdict")); !counted || !strings.Contains(validated.stderr, sum) || !strings.HasPrefix(verdict, "records\t5000\nchecksum\t") {
 		t.Errorf("teravalidate wrote %q and said %q, and the checksum should be %s", verdict, validated.stderr, sum)
 	}

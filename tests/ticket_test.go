@@ -174,7 +174,7 @@ func TestRotationOutlastsAbsenceAndCrashes(t *testing.T) {
 func TestRotationOfALocalCluster(t *testing.T) {
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "local")
-	atExit(t, `"$0" cluster down --dir "$1"`, binary, dir)
+	stopAtExit(t, dir)
 	p2pmr(t, "", "cluster", "up", "--dir", dir, "--nodes", "1", "--http", "127.0.0.1:0").succeeded(t)
 	p2pmr(t, "", "cluster", "ticket", "--rotate", "--cluster", dir).succeeded(t)
 	if node := filepath.Join(dir, "node1"); rotationIn(t, dir) != 1 || tokenIn(t, dir) != tokenIn(t, node) {

@@ -101,9 +101,7 @@ func TestAClientThatReachesOneNode(t *testing.T) {
 	shared := startCluster(t, 3)
 	door := shared.nodes[1].addrs[0]
 	via := func(t *testing.T, listener net.Listener) tunnelled {
-		c := *shared
-		c.t = t
-		return tunnelled{&c, forward(t, listener, door), listener.Addr().String() != door}
+		return tunnelled{shared.sub(t), forward(t, listener, door), listener.Addr().String() != door}
 	}
 	// On the node's own port the tunnel needs no name, since the ticket leads there.
 	for name, address := range map[string]string{"named": "127.0.0.1:0", "unnamed": door} {

@@ -5,9 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 )
 
@@ -47,9 +45,7 @@ func TestFunctionsInBothLanguages(t *testing.T) {
 	t.Parallel()
 	t.Run("go", func(t *testing.T) {
 		t.Parallel()
-		built := filepath.Join(t.TempDir(), "odd")
-		resultOf(t, exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", built, "./testdata/functions")).succeeded(t)
-		checkFunctions(t, built, "main.go:")
+		checkFunctions(t, builtJob(t, "testdata/functions"), "main.go:")
 	})
 	t.Run("python", func(t *testing.T) {
 		t.Parallel()
@@ -96,10 +92,7 @@ func checkFunctions(t *testing.T, program, frame string) {
 	hanging.Env = append(hanging.Environ(), "PIDS="+pids)
 	resultOf(t, hanging).failedWith(t, "the function misbehave gave no answer for 2s")
 	listed, _ := os.ReadFile(pids) // on a loaded machine it may not have come so far
-	for word := range strings.FieldsSeq(string(listed)) {
-		pid, _ := strconv.Atoi(word) // it has written numbers
-		eventually(t, "the function's processes have gone", func() bool { return syscall.Kill(pid, 0) != nil })
-	}
+	awaitEnded(t, string(listed))
 }
 
 func TestFunctionsOfScripts(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -32,8 +31,7 @@ func TestUpgradeRefusals(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 1)
 	c.store(map[string]string{"text": "one two\n"})
-	job := filepath.Join(t.TempDir(), "lengths")
-	resultOf(t, exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w", "-o", job, "../docs/examples/lengths")).succeeded(t)
+	job := builtJob(t, exampleJob("lengths"))
 
 	for protocol, phrases := range map[int][]string{task.OldestVersion - 1: {"too old", "rebuild"}, task.Version + 1: {"too new", "upgrade"}} {
 		unfit := executableScript(t, speaking(protocol))

@@ -1,11 +1,8 @@
 package tests
 
 import (
-	"bytes"
-	"compress/gzip"
 	"fmt"
 	"html"
-	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -74,11 +71,7 @@ func TestDashboard(t *testing.T) {
 	eventually(t, "the node to show as down", func() bool { return strings.Contains(webOf(t, viewer).shows("/ring"), ">2/3<") })
 
 	run := func(name string, test func(web, *testCluster)) {
-		t.Run(name, func(t *testing.T) {
-			own := *c
-			own.t = t
-			test(webOf(t, viewer), &own)
-		})
+		t.Run(name, func(t *testing.T) { test(webOf(t, viewer), c.sub(t)) })
 	}
 	run("browser", func(w web, _ *testCluster) { dashboardInBrowser(w, id, reducers) })
 	reducers.open()
@@ -205,12 +198,8 @@ func dashboardLogin(w web, c *testCluster) {
 }
 
 func dashboardFiles(w web, c *testCluster) {
-	var packed bytes.Buffer
-	z := gzip.NewWriter(&packed)
-	if _, err := io.WriteString(z, markup+strings.Repeat("é", 1<<20)); err != nil || z.Close() != nil {
-		w.t.Fatal(err)
-	}
-	files := map[string]string{"big.gz": packed.String(), "cut.gz": packed.String()[:11], "binary": "\x00\x01" + prose(2, 9000), "a.zip": "PK\x03\x04", "empty": "", "odd & %41#?": "plain text again\x1b[0m"}
+	packed := gzipOf(markup + strings.Repeat("é", 1<<20))
+	files := map[string]string{"big.gz": packed, "cut.gz": packed[:11], "binary": "\x00\x01" + prose(2, 9000), "a.zip": "PK\x03\x04", "empty": "", "odd & %41#?": "plain text again\x1b[0m"}
 	for i := range 120 {
 		files[fmt.Sprintf("many/%03d", i)] = ""
 	}
@@ -243,11 +232,7 @@ func dashboardHistory(w web, c *testCluster) {
 	g.await(1)
 	c.must("job", "kill", killed)
 	eventually(w.t, "the killed job's attempts", func() bool { return strings.Contains(w.shows("/jobs/"+killed), "attempt hue0 cancelled") })
-	client, err := api.Connect(w.t.Context(), c.ticket)
-	if err != nil {
-		w.t.Fatal(err)
-	}
-	defer client.Close()
+	client := c.client()
 	var want, got []string
 	for i := range 52 { // none of which can start
 		job, err := client.Submit(w.t.Context(), api.Job{Program: "wordcount", Inputs: []string{"/in/text"}, Output: fmt.Sprint("/never", i), CPUs: 64}, api.SubmitOptions{})

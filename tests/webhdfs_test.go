@@ -22,13 +22,9 @@ func TestWebHDFS(t *testing.T) {
 	c := startCluster(t, 1, "--http", "127.0.0.1:0")
 	for name, test := range map[string]func(web, *testCluster){
 		"token": webToken, "ranges": webRanges, "attributes": webAttributes, "edits": webEdits, "renames": webRenames,
-		"trash": webTrash, "cut short": webCutShort, "names": webNames, "pages": webPages, "refusals": webRefusals,
+		"trash": webTrash, "cut short": webCutShort, "names": webNames, "pages": webPages, "refusals": webRefusals, "turns": webTurns,
 	} {
-		t.Run(name, func(t *testing.T) {
-			own := *c
-			own.t = t
-			test(webOf(t, c.nodes[0]), &own)
-		})
+		t.Run(name, func(t *testing.T) { test(webOf(t, c.nodes[0]), c.sub(t)) })
 	}
 	if strings.Contains(c.nodes[0].log(), tokenIn(t, c.nodes[0].dir)) {
 		t.Error("the log has the token")
@@ -259,7 +255,7 @@ func TestWebHDFSReportsLostBlocks(t *testing.T) {
 func TestHTTPIsOffUntilAskedFor(t *testing.T) {
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "local")
-	atExit(t, `"$0" cluster down --dir "$1"`, binary, dir)
+	stopAtExit(t, dir)
 	p2pmr(t, ".", "cluster", "up", "--dir", dir, "--nodes", "1").succeeded(t)
 	info, err := os.ReadFile(filepath.Join(dir, "node1", "node.json"))
 	if _, noToken := os.Stat(filepath.Join(dir, "node1", api.TokenFile)); err != nil || strings.Contains(string(info), "http") || noToken == nil {

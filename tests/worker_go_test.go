@@ -28,6 +28,8 @@ func main() {
 				for range 100 {
 					held = append(held, bytes.Repeat(line, 400_000))
 				}
+			case "hang":
+				println("hanging")
 			case "fine":
 				return
 			}
@@ -39,16 +41,14 @@ func main() {
 
 func TestUnrulyGoJobsAreEndedAndExplained(t *testing.T) {
 	t.Parallel()
-	dir := goJob(t, unrulyJob)
-	build := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w", "-o", "job", ".")
-	build.Dir = dir
-	resultOf(t, build).succeeded(t)
+	job := builtJob(t, goJob(t, unrulyJob))
 	run := func(line string, args ...string) result {
-		return p2pmr(t, folderWith(t, map[string]string{"in": "fine\n" + line}), append([]string{"run", dir + "/job", "-i", "in", "--attempts", "1"}, args...)...)
+		return p2pmr(t, folderWith(t, map[string]string{"in": "fine\n" + line}), append([]string{"run", job, "-i", "in", "--attempts", "1"}, args...)...)
 	}
 	run("crash").failedWith(t, "main.go:17 with panic: far away")
 	run("eat", "--memory", "64M").failedWith(t, "raise --memory")
-	run("hang", "--timeout", "2s").failedWith(t, "on in at byte 5, the task made no progress")
+	hung, _ := timedOut(func(timeout string) result { return run("hang", "--timeout", timeout) })
+	hung.failedWith(t, "on in at byte 5, the task made no progress")
 }
 
 // Two tasks with equal shares spin on one core, the first in eight processes and the second in one.

@@ -64,28 +64,17 @@ func TestMemoryCoversTheWholeTreeButNoCache(t *testing.T) {
 // It then notes that one's ID, its own and its worker's, and its cgroups.
 const scatter = `(setsid env -i sleep 200 & echo $! >$HERE/new); cat /proc/self/cgroup >$HERE/cgroups; echo $$ $PPID >>$HERE/new; mv $HERE/new $HERE/pids; `
 
-func scattered(t *testing.T, dir string) (pids []int) {
+// scattered returns the IDs that scatter has noted.
+func scattered(t *testing.T, dir string) string {
 	t.Helper()
-	eventually(t, "the task to start", func() bool {
-		text, err := os.ReadFile(filepath.Join(dir, "pids"))
-		for field := range strings.FieldsSeq(string(text)) {
-			pid, _ := strconv.Atoi(field)
-			pids = append(pids, pid)
-		}
-		return err == nil
-	})
-	return pids
+	eventually(t, "the task to start", func() bool { _, err := os.Stat(filepath.Join(dir, "pids")); return err == nil })
+	return textOf(t, dir, "pids")
 }
 
 func awaitNoTrace(t *testing.T, dir string) {
 	t.Helper()
-	for _, pid := range scattered(t, dir) {
-		eventually(t, fmt.Sprint("process ", pid, " to end"), func() bool {
-			stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-			return err != nil || strings.Contains(string(stat), ") Z ")
-		})
-	}
-	for line := range strings.Lines(filesIn(t, dir)["cgroups"]) {
+	awaitEnded(t, scattered(t, dir))
+	for line := range strings.Lines(textOf(t, dir, "cgroups")) {
 		if fields := strings.SplitN(strings.TrimSpace(line), ":", 3); strings.HasPrefix(filepath.Base(fields[2]), "p2pmr-") {
 			eventually(t, "the removal of cgroup "+line, func() bool {
 				_, err := os.Stat(filepath.Join("/sys/fs/cgroup", fields[1], fields[2]))
@@ -98,26 +87,33 @@ func awaitNoTrace(t *testing.T, dir string) {
 func TestNoDescendantOutlivesItsTask(t *testing.T) {
 	t.Parallel()
 	bothWays(t, func(t *testing.T, run func(string, ...string) *exec.Cmd) {
-		for _, c := range []struct{ then, timeout, failure string }{
-			{"cat", "0", ""},
-			{"sleep 200", "2s", "made no progress for 2s"},
-			{"kill -9 $PPID; sleep 200", "0", "signal: killed"},
-			{"(while echo; do sleep 0.3; done) &", "0", "goes on writing"},
+		var dir string
+		after := func(then, timeout string) result {
+			dir = folderWith(t, map[string]string{"in": "a\n"})
+			return resultOf(t, run(dir, "--timeout", timeout, "--mapper", scatter+then))
+		}
+		for then, failure := range map[string]string{
+			"cat": "", "kill -9 $PPID; sleep 200": "signal: killed", "(while echo; do sleep 0.1; done) &": "goes on writing",
 		} {
-			dir := folderWith(t, map[string]string{"in": "a\n"})
-			if r := resultOf(t, run(dir, "--timeout", c.timeout, "--mapper", scatter+c.then)); c.failure != "" {
-				r.failedWith(t, c.failure)
+			if r := after(then, "0"); failure != "" {
+				r.failedWith(t, failure)
 			} else if got := r.succeeded(t); got != "a\n" {
 				t.Errorf("got %q", got)
 			}
 			awaitNoTrace(t, dir)
 		}
-		dir := folderWith(t, map[string]string{"in": "a\n"})
+		r, timeout := timedOut(func(timeout string) result { return after("echo hanging >&2; sleep 200", timeout) })
+		r.failedWith(t, fmt.Sprint("made no progress for ", timeout))
+		awaitNoTrace(t, dir)
+
+		dir = folderWith(t, map[string]string{"in": "a\n"})
 		cmd := run(dir, "--mapper", scatter+"sleep 200")
 		if err := cmd.Start(); err != nil {
 			t.Fatal(err)
 		}
-		_ = syscall.Kill(scattered(t, dir)[2], syscall.SIGSTOP) // as when it is over its share of the CPU
+		worker, err := strconv.Atoi(strings.Fields(scattered(t, dir))[2])
+		wantNoError(t, err)
+		_ = syscall.Kill(worker, syscall.SIGSTOP) // as when it is over its share of the CPU
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 		awaitNoTrace(t, dir)

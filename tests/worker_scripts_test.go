@@ -1,9 +1,6 @@
 package tests
 
 import (
-	"bytes"
-	"compress/gzip"
-	"fmt"
 	"strings"
 	"testing"
 )
@@ -68,14 +65,9 @@ func TestScriptFailuresAreExplained(t *testing.T) {
 
 func TestBadInputIsPassedOverAlikeAtEverySplitSize(t *testing.T) {
 	t.Parallel()
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	for i := range 200_000 {
-		fmt.Fprintln(w, i)
-	}
-	_ = w.Close()
+	packed := gzipOf(numbered(200_000, "#", "\n"))
 	dir := folderWith(t, map[string]string{
-		"in/a": "b\na\n", "in/cut.gz": packed.String()[:packed.Len()-9], "in/wide": "\xff\xfe" + strings.Repeat("x\x00\n\x00", 100_000),
+		"in/a": "b\na\n", "in/cut.gz": packed[:len(packed)-9], "in/wide": "\xff\xfe" + strings.Repeat("x\x00\n\x00", 100_000),
 		"long": "a\n" + strings.Repeat("x", 17<<20) + "\nb\n",
 	})
 	for _, size := range []string{"100K", "1G"} {

@@ -24,11 +24,7 @@ import (
 
 var zkFaultRounds = flag.Int("zookeeper.faults", 2, "how many nodes TestCoordinationUnderFaults kills or freezes; the first two are the primary")
 
-const (
-	zkFaultWriters, zkFaultLockers, zkFaultKeys = 4, 3, 3
-	// zkFaultOutage is far above the 5 s that an idle machine needs.
-	zkFaultOutage = 30 * time.Second
-)
+const zkFaultWriters, zkFaultLockers, zkFaultKeys = 4, 3, 3
 
 // zkFaultState is a node's data and version.
 type zkFaultState struct {
@@ -49,15 +45,8 @@ type zkFaultAnswer struct {
 }
 
 var zkFaultModel = porcupine.Model{
-	Init: func() any { return zkFaultState{} },
-	Partition: func(history []porcupine.Operation) [][]porcupine.Operation {
-		parts := make([][]porcupine.Operation, zkFaultKeys)
-		for _, op := range history {
-			key := op.Input.(zkFaultCall).key
-			parts[key] = append(parts[key], op)
-		}
-		return parts
-	},
+	Init:      func() any { return zkFaultState{} },
+	Partition: partitionBy(func(in zkFaultCall) int { return in.key }),
 	// A write with an unknown outcome never returned, so the checker may also place it last.
 	Step: func(state, input, output any) (bool, any) {
 		now, in, out := state.(zkFaultState), input.(zkFaultCall), output.(zkFaultAnswer)
@@ -195,9 +184,9 @@ func TestCoordinationUnderFaults(t *testing.T) {
 	c, ctx := startCluster(t, 3), t.Context()
 	l, servers := &zkFaultLoad{t: t, began: time.Now()}, lockServers(t, c)
 	judge := lockSession(t, servers, recipes.MaxTimeout)
-	lockMust(0, errors.Join(judge.Ensure(ctx, "/made"), judge.Ensure(ctx, "/members")))(t)
+	wantNoError(t, errors.Join(judge.Ensure(ctx, "/made"), judge.Ensure(ctx, "/members")))
 	for key := range zkFaultKeys {
-		lockMust(0, judge.Ensure(ctx, fmt.Sprint("/keys/", key)))(t)
+		wantNoError(t, judge.Ensure(ctx, fmt.Sprint("/keys/", key)))
 	}
 	var clients sync.WaitGroup
 	var dials atomic.Int64
@@ -231,15 +220,14 @@ func TestCoordinationUnderFaults(t *testing.T) {
 		if round >= 2 && rng.IntN(2) == 0 {
 			victim = rng.IntN(len(c.nodes))
 		}
-		lockMust(0, c.nodes[victim].cmd.Process.Signal(signal))(t)
+		wantNoError(t, c.nodes[victim].cmd.Process.Signal(signal))
 		outage := l.carriesOn()
-		if t.Logf("node %d (primary: %v) %v: every session works again after %v", victim, victim == primary, signal, outage.Round(time.Millisecond)); outage > zkFaultOutage {
-			t.Errorf("that is over %v", zkFaultOutage)
-		}
+		t.Logf("node %d (primary: %v) %v: every session works again after %v", victim, victim == primary, signal, outage.Round(time.Millisecond))
+		carriedOn(t, "every session worked", outage)
 		if signal == syscall.SIGKILL {
 			c.restart(victim)
 		} else {
-			lockMust(0, c.nodes[victim].cmd.Process.Signal(syscall.SIGCONT))(t)
+			wantNoError(t, c.nodes[victim].cmd.Process.Signal(syscall.SIGCONT))
 		}
 		l.carriesOn()
 	}

@@ -16,10 +16,8 @@ type zkwireStream struct {
 	root string
 }
 
-func zkwirePick[T any](s zkwireStream, among ...T) T { return among[s.IntN(len(among))] }
-
 func (s zkwireStream) path() string {
-	return s.root + zkwirePick(s, "/a", "/a", "/b", "/b", "/c", "/c/a", "/a/a", "/a/b", "/b/a", "/a/a/é")
+	return s.root + dicePick(s.Rand, "/a", "/a", "/b", "/b", "/c", "/c/a", "/a/a", "/a/b", "/b/a", "/a/a/é")
 }
 
 func (s zkwireStream) acl() []znode.ACL {
@@ -28,21 +26,21 @@ func (s zkwireStream) acl() []znode.ACL {
 	}
 	var list []znode.ACL
 	for range s.IntN(4) {
-		who := zkwirePick(s, [][2]string{{"world", "anyone"}, {"world", "anyone"}, {"world", "anyone"}, {"auth", ""}, {"auth", ""}, {"ip", "127.0.0.0/8"}, {"ip", "10.0.0.1"},
+		who := dicePick(s.Rand, [][2]string{{"world", "anyone"}, {"world", "anyone"}, {"world", "anyone"}, {"auth", ""}, {"auth", ""}, {"ip", "127.0.0.0/8"}, {"ip", "10.0.0.1"},
 			{"digest", "bob:hash"}, {"digest", "bob"}, {"world", "me"}, {"ip", "nowhere"}, {"unknown", "x"}}...)
-		list = append(list, znode.ACL{Perms: zkwirePick(s, 31, 15, s.Int32N(32)), Identity: znode.Identity{Scheme: who[0], ID: who[1]}})
+		list = append(list, znode.ACL{Perms: dicePick(s.Rand, 31, 15, s.Int32N(32)), Identity: znode.Identity{Scheme: who[0], ID: who[1]}})
 	}
 	return list
 }
 
 func (s zkwireStream) single(op znode.Op) znode.Request {
-	r := znode.Request{Op: op, Path: s.path(), Version: zkwirePick[int32](s, -1, -1, -1, 0, 0, 1, 2), Watch: s.IntN(2) == 0}
-	r.Data = zkwirePick(s, nil, []byte{}, []byte{byte(s.Uint32())}, []byte("data"))
+	r := znode.Request{Op: op, Path: s.path(), Version: dicePick[int32](s.Rand, -1, -1, -1, 0, 0, 1, 2), Watch: s.IntN(2) == 0}
+	r.Data = dicePick(s.Rand, nil, []byte{}, []byte{byte(s.Uint32())}, []byte("data"))
 	switch op {
 	case znode.Create, znode.Create2:
-		r.ACL, r.Flags = s.acl(), zkwirePick[int32](s, 0, 0, 0, 0, 0, 0, 1, 1, 2, 3)
+		r.ACL, r.Flags = s.acl(), dicePick[int32](s.Rand, 0, 0, 0, 0, 0, 0, 1, 1, 2, 3)
 		if s.IntN(12) == 0 {
-			r.Path = zkwirePick(s, r.Path+"/", r.Path+"/.", r.Path+"/\x01", "relative")
+			r.Path = dicePick(s.Rand, r.Path+"/", r.Path+"/.", r.Path+"/\x01", "relative")
 		}
 	case znode.CreateContainer: // where it gets no child, since the two services remove an emptied one at different times
 		r.Path, r.ACL, r.Flags = s.root+"/a/a/é", s.acl(), 4
@@ -73,28 +71,28 @@ func (s zkwireStream) single(op znode.Op) znode.Request {
 func (s zkwireStream) next(step int) (r znode.Request) {
 	switch n := s.IntN(100); {
 	case n < 2:
-		r.Op = zkwirePick(s, znode.CloseSession, znode.CloseSession, zkwireNoSuchOp)
+		r.Op = dicePick(s.Rand, znode.CloseSession, znode.CloseSession, zkwireNoSuchOp)
 	case n < 5:
-		r = znode.Request{Op: znode.Auth, Path: zkwirePick(s, "digest", "digest", "digest", "unknown"), Data: []byte(zkwirePick(s, "ann:a", "bob:b"))}
+		r = znode.Request{Op: znode.Auth, Path: dicePick(s.Rand, "digest", "digest", "digest", "unknown"), Data: []byte(dicePick(s.Rand, "ann:a", "bob:b"))}
 	case n < 8:
 		r = znode.Request{Op: znode.SetWatches2, Since: int64(max(0, step-s.IntN(30)))}
-		r.Watches = [5][]string{{s.root + "/a", s.root + "/b/a"}, {s.root + "/b", s.root + "/a/b"}, {s.root + zkwirePick(s, "/a", "/b")}, {s.root + "/c"}, {s.root}}
+		r.Watches = [5][]string{{s.root + "/a", s.root + "/b/a"}, {s.root + "/b", s.root + "/a/b"}, {s.root + dicePick(s.Rand, "/a", "/b")}, {s.root + "/c"}, {s.root}}
 		r.Watches[s.IntN(5)] = nil
 	case n < 20:
 		r.Op = znode.Multi
 		for range s.IntN(4) {
-			r.Steps = append(r.Steps, s.single(zkwirePick(s, znode.Create, znode.Delete, znode.SetData, znode.Check)))
+			r.Steps = append(r.Steps, s.single(dicePick(s.Rand, znode.Create, znode.Delete, znode.SetData, znode.Check)))
 		}
 	case n < 23:
 		r.Op = znode.MultiRead
 		for range 1 + s.IntN(3) {
-			r.Steps = append(r.Steps, s.single(zkwirePick(s, znode.GetData, znode.GetChildren)))
+			r.Steps = append(r.Steps, s.single(dicePick(s.Rand, znode.GetData, znode.GetChildren)))
 		}
 	case n < 65:
-		r = s.single(zkwirePick(s, znode.Create, znode.Create, znode.Create2, znode.Create2, znode.CreateContainer, znode.CreateTTL,
+		r = s.single(dicePick(s.Rand, znode.Create, znode.Create, znode.Create2, znode.Create2, znode.CreateContainer, znode.CreateTTL,
 			znode.Delete, znode.Delete, znode.Delete, znode.SetData, znode.SetData, znode.SetACL))
 	default:
-		r = s.single(zkwirePick(s, znode.Exists, znode.Exists, znode.GetData, znode.GetData, znode.GetChildren, znode.GetChildren2, znode.GetACL,
+		r = s.single(dicePick(s.Rand, znode.Exists, znode.Exists, znode.GetData, znode.GetData, znode.GetChildren, znode.GetChildren2, znode.GetACL,
 			znode.AddWatch, znode.RemoveWatches, znode.CountChildren, znode.GetEphemerals, znode.WhoAmI, znode.Sync))
 	}
 	r.Xid = int32(step + 1)

@@ -19,6 +19,7 @@ import (
 
 	"github.com/p2pmr/p2pmr/api/zookeeper/wire"
 	"github.com/p2pmr/p2pmr/api/zookeeper/znode"
+	"github.com/p2pmr/p2pmr/dht/dhttest"
 )
 
 var zkwireSeeds = flag.Int("zookeeper-seeds", 2, "how many streams of operations to give both p2pmr and ZooKeeper")
@@ -46,13 +47,9 @@ func zkwireStartOriginal(t *testing.T) (addr string) {
 	if _, err := os.Stat(zkwireJar); err != nil {
 		t.Skip("Debian's package zookeeper is not installed")
 	}
-	free, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	addr, dir := free.Addr().String(), t.TempDir()
-	_ = free.Close()
-	config := fmt.Sprintf("dataDir=%s\nclientPortAddress=127.0.0.1\nclientPort=%d\nadmin.enableServer=false\nforceSync=no\npreAllocSize=1024\n", dir, free.Addr().(*net.TCPAddr).Port)
+	port, dir := dhttest.FreePort(t), t.TempDir()
+	addr = fmt.Sprint("127.0.0.1:", port)
+	config := fmt.Sprintf("dataDir=%s\nclientPortAddress=127.0.0.1\nclientPort=%d\nadmin.enableServer=false\nforceSync=no\npreAllocSize=1024\n", dir, port)
 	if err := os.WriteFile(filepath.Join(dir, "zoo.cfg"), []byte(config), 0o600); err != nil {
 		t.Fatal(err)
 	}

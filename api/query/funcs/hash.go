@@ -1,4 +1,3 @@
-// Package funcs registers Hive's scalar and table functions.
 package funcs
 
 import (
@@ -11,8 +10,6 @@ import (
 	"github.com/p2pmr/p2pmr/api/query/types"
 	"github.com/p2pmr/p2pmr/api/query/vec"
 )
-
-type row = define.Row
 
 func init() {
 	define.Lenient("hash", "any* > int", "(x, ...) - the hash by which version 1 shares rows among buckets", func(r *row) {

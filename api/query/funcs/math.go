@@ -10,11 +10,6 @@ import (
 	"github.com/p2pmr/p2pmr/api/query/types"
 )
 
-var (
-	integer = types.Of(types.Int)
-	double  = types.Of(types.Double)
-)
-
 func init() {
 	plain := func(name, usage string, f func(float64) float64) {
 		define.Scalar(name, "double > double", "(x) - "+usage, func(r *row) { r.SetFloat(f(r.Float(0))) })

@@ -180,8 +180,6 @@ func bindConcat(call *expr.Expr) (_ *expr.Expr, err error) {
 	return call, err
 }
 
-var text = types.Of(types.String)
-
 func bindConcatWith(call *expr.Expr) (_ *expr.Expr, err error) {
 	for i := 1; i < len(call.Args) && err == nil; i++ {
 		to := text

@@ -12,6 +12,8 @@ type DatePattern struct {
 	parts []datePart
 	// strict refuses a day that its month lacks.
 	strict bool
+	// firstYear starts the hundred in which a year of two digits lies.
+	firstYear int
 }
 
 // datePart is a run of one letter, or else literal text.
@@ -25,7 +27,7 @@ type datePart struct {
 
 // DateFormat reads a pattern such as yyyy-MM-dd.
 func DateFormat(pattern string) (*DatePattern, error) {
-	p := &DatePattern{}
+	p := &DatePattern{firstYear: 2000}
 	quoted := false
 	for rest := pattern; rest != ""; {
 		c, n := rest[0], 1

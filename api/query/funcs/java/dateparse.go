@@ -4,40 +4,87 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/p2pmr/p2pmr/api/query/types"
 )
 
-// dateFields is what has been read of a date.
+// dateFields is what has been read of a date. Until they are, day, yearDay and week are unread.
 type dateFields struct {
-	year, month, day, yearDay, hour, minute, second, nanos int
-	afternoon                                              bool
-	zone                                                   *time.Location
+	year, month, day, yearDay, week, weekday int
+	hour, minute, second, nanos              int
+	// iso says how week and weekday count.
+	iso, afternoon bool
+	zone           *time.Location
 }
+
+const (
+	unread = -1
+	// mostDigits is the length of the longest number in a date.
+	mostDigits = 9
+)
 
 // Parse reads all of text. It is in zone unless it names its own. Missing fields are those of 1970-01-01 00:00.
 func (p *DatePattern) Parse(text string, zone *time.Location) (time.Time, bool) {
-	f := dateFields{year: 1970, month: 1, day: 1, zone: zone}
+	f := dateFields{year: 1970, month: 1, day: unread, yearDay: unread, week: unread, weekday: 1, zone: zone}
 	for i, part := range p.parts {
-		// A number that another follows at once has only its own width.
-		tight := i+1 < len(p.parts) && p.parts[i+1].numeric()
 		var ok bool
-		if text, ok = f.read(part, text, tight); !ok {
+		if part.numeric() {
+			width := p.width(i, text)
+			ok, text = f.readNumber(part, text[:width], p.firstYear), text[width:]
+		} else {
+			text, ok = f.readWord(part, text)
+		}
+		if !ok {
 			return time.Time{}, false
 		}
 	}
 	if f.afternoon && f.hour < 12 {
 		f.hour += 12
 	}
-	if text != "" || f.month < 1 || f.month > 12 || f.day < 1 || f.day > 31 || f.yearDay > 366 || f.hour > 23 || f.minute > 59 || f.second > 59 {
+	date, ok := f.date(p.strict)
+	if !ok || text != "" || f.hour > 23 || f.minute > 59 || f.second > 59 {
 		return time.Time{}, false
+	}
+	year, month, day := date.Date()
+	return time.Date(year, month, day, f.hour, f.minute, f.second, f.nanos, f.zone), true
+}
+
+// date returns the day that the fields name, if there is one.
+func (f *dateFields) date(strict bool) (time.Time, bool) {
+	at := func(month, day int) time.Time { return time.Date(f.year, time.Month(month), day, 0, 0, 0, 0, time.UTC) }
+	switch {
+	case f.month < 1 || f.month > 12 || f.day == 0 || f.day > 31:
+		return time.Time{}, false
+	case f.yearDay != unread:
+		t := at(1, f.yearDay)
+		return t, t.Year() == f.year
+	case f.day == unread && f.week != unread:
+		number, anchor := func(letter byte, t time.Time) int { return datePart{letter: letter, iso: f.iso}.number(t) }, 1
+		if f.iso { // the day of January that is always in the first week
+			anchor = 4
+		}
+		t := at(1, anchor-number('e', at(1, anchor))+7*(f.week-1)+f.weekday)
+		return t, number('w', t) == f.week && number('e', t) == f.weekday
 	}
 	// Java's default resolver takes the 30th of February as its last day.
-	day := min(f.day, time.Date(f.year, time.Month(f.month+1), 0, 0, 0, 0, 0, time.UTC).Day())
-	if p.strict && day != f.day {
-		return time.Time{}, false
-	} else if f.yearDay > 0 {
-		f.month, day = 1, f.yearDay
+	last := types.DaysIn(f.year, f.month)
+	return at(f.month, min(max(f.day, 1), last)), !strict || f.day <= last
+}
+
+// width returns how many digits of text are part i. A number that others follow at once has only
+// its own width or, if it is one letter, what those leave.
+func (p *DatePattern) width(i int, text string) int {
+	digits, others := 0, 0
+	for digits < min(len(text), 4*mostDigits) && isDigit(text[digits]) {
+		digits++
 	}
-	return time.Date(f.year, time.Month(f.month), day, f.hour, f.minute, f.second, f.nanos, f.zone), true
+	for k := i + 1; k < len(p.parts) && others < digits && p.parts[k].numeric(); k++ {
+		others += p.parts[k].count
+	}
+	if count := p.parts[i].count; others > 0 && count > 1 {
+		return min(count, digits, mostDigits)
+	}
+	return min(max(digits-others, 1), digits, mostDigits)
 }
 
 func (p datePart) numeric() bool {
@@ -65,10 +112,7 @@ func cutName(text string, count int, name func(int) string) (rest string, index 
 	return text, 0, false
 }
 
-func (f *dateFields) read(p datePart, text string, tight bool) (rest string, ok bool) {
-	if p.numeric() {
-		return f.readNumber(p, text, tight)
-	}
+func (f *dateFields) readWord(p datePart, text string) (rest string, ok bool) {
 	switch p.letter {
 	case 0:
 		return CutFold(text, p.text)
@@ -78,7 +122,12 @@ func (f *dateFields) read(p datePart, text string, tight bool) (rest string, ok 
 		rest, f.month, ok = cutName(text, 12, func(i int) string { return time.Month(i + 1).String() })
 		f.month++
 	case 'E':
-		rest, _, ok = cutName(text, 7, func(i int) string { return time.Weekday(i).String() })
+		first := time.Sunday
+		if p.iso {
+			first = time.Monday
+		}
+		rest, f.weekday, ok = cutName(text, 7, func(i int) string { return ((first + time.Weekday(i)) % 7).String() })
+		f.weekday++
 	case 'a':
 		if rest, f.afternoon = CutFold(text, "PM"); f.afternoon {
 			return rest, true
@@ -92,16 +141,12 @@ func (f *dateFields) read(p datePart, text string, tight bool) (rest string, ok 
 	return rest, ok
 }
 
-func (f *dateFields) readNumber(p datePart, text string, tight bool) (string, bool) {
-	width := 0
-	for width < min(len(text), 9) && isDigit(text[width]) && (!tight || width < p.count) {
-		width++
-	}
-	n, err := strconv.Atoi(text[:width])
+func (f *dateFields) readNumber(p datePart, digits string, firstYear int) bool {
+	n, err := strconv.Atoi(digits)
 	switch p.letter {
 	case 'y', 'u', 'Y':
-		if f.year = n; p.count == 2 && width == 2 {
-			f.year += 2000
+		if f.year = n; p.count == 2 && len(digits) == 2 {
+			f.year = firstYear + (n+100-firstYear%100)%100
 		}
 	case 'M', 'L':
 		f.month = n
@@ -109,6 +154,10 @@ func (f *dateFields) readNumber(p datePart, text string, tight bool) (string, bo
 		f.day = n
 	case 'D':
 		f.yearDay = n
+	case 'w':
+		f.week, f.iso = n, p.iso
+	case 'e':
+		f.weekday = n
 	case 'H', 'K':
 		f.hour = n
 	case 'k':
@@ -127,9 +176,9 @@ func (f *dateFields) readNumber(p datePart, text string, tight bool) (string, bo
 		f.nanos = n
 	case 'S':
 		f.nanos = n
-		for range 9 - width {
+		for range mostDigits - len(digits) {
 			f.nanos *= 10
 		}
 	}
-	return text[width:], err == nil
+	return err == nil
 }

@@ -47,7 +47,10 @@ func TestEnginesAgree(t *testing.T) {
 
 func TestDatesReadBack(t *testing.T) {
 	g := rand.New(rand.NewPCG(1, 2))
-	for _, pattern := range []string{"yyyyMMddHHmmssSSS", "dd/MMM/yyyy:HH:mm:ss.SSS Z", "EEEE, MMMM d yyyy h:mm:ss.SSS a", "yyyy-DDD'T'kk:mm:ss.SSSXXX"} {
+	for _, pattern := range []string{
+		"yyyyMMddHHmmssSSS", "dd/MMM/yyyy:HH:mm:ss.SSS Z", "EEEE, MMMM d yyyy h:mm:ss.SSS a", "yyyy-DDD'T'kk:mm:ss.SSSXXX",
+		"dMMyyyy HmmssSSS", "YYYY-ww-e HHmmssSSS", "EEE w YYYY HHmmssSSS",
+	} {
 		p, err := DateFormat(pattern)
 		if err != nil {
 			t.Fatal(err)
@@ -57,6 +60,18 @@ func TestDatesReadBack(t *testing.T) {
 			if got, ok := p.Parse(string(p.Append(nil, want)), time.UTC); !ok || !got.Equal(want) {
 				t.Fatalf("%s: %v became %v", pattern, want, got)
 			}
+		}
+	}
+}
+
+func TestDaysThatAYearLacks(t *testing.T) {
+	for text, pattern := range map[string]string{"2021-366": "yyyy-DDD", "2021-000": "yyyy-DDD", "2021-53": "xxxx-ww", "2021-10-8": "xxxx-ww-e"} {
+		p, err := JodaFormat(pattern)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, ok := p.Parse(text, time.UTC); ok {
+			t.Errorf("%s was read as %v", text, got)
 		}
 	}
 }

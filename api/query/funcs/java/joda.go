@@ -7,13 +7,13 @@ import (
 )
 
 // JodaFormat is DateFormat for a pattern of Joda-Time. There Y is the plain year, weeks are those of ISO 8601,
-// ZZ has a colon, and a day that its month lacks is no date.
+// ZZ has a colon, a year of two digits lies at most 80 years back, and a day that its month lacks is no date.
 func JodaFormat(pattern string) (*DatePattern, error) {
 	p, err := DateFormat(pattern)
 	if err != nil {
 		return nil, err
 	}
-	p.strict = true
+	p.strict, p.firstYear = true, time.Now().Year()-80
 	for i, part := range p.parts {
 		switch {
 		case strings.IndexByte("uLFQqWnVX", part.letter) >= 0:
@@ -29,7 +29,7 @@ func JodaFormat(pattern string) (*DatePattern, error) {
 		case part.letter == 'Z' && part.count > 2:
 			part.letter = 'V'
 		case part.letter == 'M' || part.letter == 'E':
-			part.count = min(part.count, 4)
+			part.count, part.iso = min(part.count, 4), part.letter == 'E'
 		}
 		p.parts[i] = part
 	}

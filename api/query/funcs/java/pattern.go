@@ -18,14 +18,14 @@ const (
 	matchLimit = 5 * time.Second
 )
 
-// ErrTooLong means that a result would pass the limit that was given.
-var ErrTooLong = errors.New("the result would pass the most that one value may take; raise p2pmr.memory")
+// errTooLong means that a result would pass the limit that was given.
+var errTooLong = errors.New("the result would pass the most that one value may take; raise p2pmr.memory")
 
-// MaxPieces bounds the matches and groups in one text, or the pieces that it is cut into, since each takes some 60 bytes.
-const MaxPieces = 2_000_000
+// maxPieces bounds the matches and groups in one text, or the pieces that it is cut into, since each takes some 60 bytes.
+const maxPieces = 2_000_000
 
-// ErrTooManyPieces means that a text is past MaxPieces.
-var ErrTooManyPieces = errors.New("the text has more than 2,000,000 matches or pieces; cut it into shorter ones first")
+// errTooManyPieces means that a text is past maxPieces.
+var errTooManyPieces = errors.New("the text has more than 2,000,000 matches or pieces; cut it into shorter ones first")
 
 // Pattern is a regular expression of java.util.regex, for one goroutine. It runs in linear time unless it
 // needs backtracking, in which case a search fails when it takes too long.
@@ -109,7 +109,7 @@ func (p *Pattern) search(s string, n int) ([][]int, error) {
 
 // all returns every match. Go's engine passes over an empty match that follows another, which Java's reports.
 func (p *Pattern) all(s string) (found [][]int, err error) {
-	most, linear := MaxPieces/(p.groups+1), p.linear(s)
+	most, linear := maxPieces/(p.groups+1), p.linear(s)
 	if linear {
 		found = p.fast.FindAllStringSubmatchIndex(s, most+1)
 	}
@@ -117,7 +117,7 @@ func (p *Pattern) all(s string) (found [][]int, err error) {
 		found, err = p.search(s, most+1)
 	}
 	if len(found) > most {
-		return nil, ErrTooManyPieces
+		return nil, errTooManyPieces
 	}
 	return found, err
 }
@@ -171,7 +171,7 @@ func (p *Pattern) Matches(s string) (bool, error) {
 }
 
 // Replace appends s with every match replaced. In with, $1 and ${name} are groups and a backslash quotes.
-// It fails with ErrTooLong once it has appended more than limit bytes.
+// It fails with errTooLong once it has appended more than limit bytes.
 func (p *Pattern) Replace(dst []byte, s, with string, limit int64) ([]byte, error) {
 	found, err := p.all(s)
 	if err != nil {
@@ -191,7 +191,7 @@ func (p *Pattern) expand(dst []byte, s, with string, m []int, limit int64) ([]by
 	for i := 0; i < len(with); i++ {
 		switch c := with[i]; {
 		case int64(len(dst)) > limit:
-			return dst, ErrTooLong
+			return dst, errTooLong
 		case c == '\\' && i+1 < len(with):
 			i++
 			dst = append(dst, with[i])
@@ -229,9 +229,9 @@ func (p *Pattern) Split(s string, limit int) ([]string, error) {
 	var pieces []string
 	if p.literal != "" {
 		n := limit
-		if n <= 0 || n > MaxPieces {
-			if n = -1; len(s) > MaxPieces && strings.Count(s, p.literal) > MaxPieces {
-				return nil, ErrTooManyPieces
+		if n <= 0 || n > maxPieces {
+			if n = -1; len(s) > maxPieces && strings.Count(s, p.literal) > maxPieces {
+				return nil, errTooManyPieces
 			}
 		}
 		pieces = strings.SplitN(s, p.literal, n)
@@ -254,11 +254,11 @@ func (p *Pattern) Split(s string, limit int) ([]string, error) {
 	return pieces, nil
 }
 
-// Pieces collects those of a text, up to MaxPieces.
+// Pieces collects those of a text, up to maxPieces.
 func Pieces(all iter.Seq[string]) (pieces []string, _ error) {
 	for piece := range all {
-		if pieces = append(pieces, piece); len(pieces) > MaxPieces {
-			return nil, ErrTooManyPieces
+		if pieces = append(pieces, piece); len(pieces) > maxPieces {
+			return nil, errTooManyPieces
 		}
 	}
 	return pieces, nil

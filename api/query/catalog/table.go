@@ -87,7 +87,9 @@ type Table struct {
 	// Query is the text of a view, and QueryDatabase the database that was in use when it was made.
 	Query         string `json:"query,omitempty"`
 	QueryDatabase string `json:"queryDatabase,omitempty"`
-	Temporary     bool   `json:"temporary,omitempty"`
+	// QueryColumns are the names that the query gave the view's columns then.
+	QueryColumns []string `json:"queryColumns,omitempty"`
+	Temporary    bool     `json:"temporary,omitempty"`
 }
 
 // NewID returns the ID of a new table.

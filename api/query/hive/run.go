@@ -150,7 +150,7 @@ const longestName = 60
 // statement returns what the engine is to run.
 func (r *run) statement(tx *ddl.Txn, roots ...plan.Node) (engine.Statement, error) {
 	for node := range plan.All(roots...) {
-		if _, script := node.(*plan.Script); script && r.options.Remote && !r.options.RemoteScripts {
+		if _, script := node.(*plan.Script); script && r.options.Remote {
 			return engine.Statement{}, errors.New("TRANSFORM runs a command on the server's machines, which a remote session may not; use p2pmr sql")
 		}
 	}

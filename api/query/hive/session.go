@@ -36,8 +36,6 @@ type Options struct {
 	User string
 	// Remote means that the user is not at this machine, so that statements may not use its disk, environment or shell.
 	Remote bool
-	// RemoteScripts lets such a user run TRANSFORM, which is a command on the workers.
-	RemoteScripts bool
 	// Shell runs !COMMAND, and DFS the arguments of dfs. A remote session calls neither.
 	Shell func(ctx context.Context, command string, stdout io.Writer) error
 	DFS   func(ctx context.Context, args []string, stdout io.Writer) error

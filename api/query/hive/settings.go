@@ -28,7 +28,8 @@ var defaults = sync.OnceValue(func() map[string]string {
 		"hive.support.quoted.identifiers": "column", "hive.transform.escape.input": "false", "hive.ignore.mapjoin.hint": "true",
 		"hive.groupby.orderby.position.alias": "false", "hive.sample.seednumber": "0", "hive.local.time.zone": "UTC", "mapreduce.job.reduces": "-1",
 		"hive.int.timestamp.conversion.in.seconds": "false",
-		"p2pmr.memory": "512M", "p2pmr.direct.bytes": "1M", codecProperty: "org.apache.hadoop.io.compress.DefaultCodec",
+		"p2pmr.memory": "512M", "p2pmr.direct.bytes": "1M", "p2pmr.broadcast.bytes": "", "p2pmr.timeout": "10m", "mapreduce.job.queuename": "",
+		"parquet.compression": "", codecProperty: "org.apache.hadoop.io.compress.DefaultCodec",
 	}
 	maps.Copy(all, fixed())
 	return all

@@ -17,8 +17,9 @@ type Relation struct {
 
 	// View is the text of a view's query, and Database the one in which its names are looked up.
 	View, Database string
-	// Columns are those that the view had when it was made.
+	// Columns are those that the view had when it was made, and Given the names that its query gave them, if those are known.
 	Columns []types.Field
+	Given   []string
 }
 
 // Function makes the expression for a call of a user's function.

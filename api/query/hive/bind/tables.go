@@ -122,23 +122,26 @@ func (b *binder) view(name syntax.TableName, v *Relation) plan.Node {
 	if v.Columns == nil {
 		return node
 	}
-	now := node.Columns()
-	if len(now) != len(v.Columns) { // a table under its * has changed, so only names can tell
-		var kept []plan.Column
-		for _, f := range v.Columns {
-			i := slices.IndexFunc(now, func(c plan.Column) bool { return c.Name == f.Name })
-			if i < 0 {
-				name.Failf("the query of the view %s no longer gives its column %s; define the view again", name, f.Name)
-			}
-			kept = append(kept, now[i])
-		}
-		now = kept
+	// A table under a * may have changed, so only names can tell. Those that come twice are taken in order.
+	left := map[string][]plan.Column{}
+	for _, c := range node.Columns() {
+		left[c.Name] = append(left[c.Name], c)
 	}
-	out := b.IDs.Like(now)
+	var out, kept []plan.Column
 	for i, f := range v.Columns {
-		out[i].Name = f.Name
+		given := f.Name
+		if v.Given != nil {
+			given = v.Given[i]
+		} else if now := node.Columns(); len(now) == len(v.Columns) {
+			given = now[i].Name
+		}
+		if len(left[given]) == 0 {
+			name.Failf("the query of the view %s no longer gives its column %s; define the view again", name, given)
+		}
+		kept, left[given] = append(kept, left[given][0]), left[given][1:]
+		out = append(out, b.IDs.New(f.Name, kept[i].Type))
 	}
-	return project(node, out, plan.Refs(now))
+	return project(node, out, plan.Refs(kept))
 }
 
 // sample takes a share of the rows for PERCENT and for bytes, where Hive takes one of the blocks.

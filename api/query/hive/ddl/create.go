@@ -46,8 +46,8 @@ func columnOf(c syntax.Column) catalog.Column {
 	return catalog.Column{Name: c.Name, Type: c.Type.String(), Comment: c.Comment}
 }
 
-// ColumnsOf returns those of a query's result.
-func ColumnsOf(query plan.Node) []catalog.Column {
+// columnsOf returns those of a query's result.
+func columnsOf(query plan.Node) []catalog.Column {
 	return Map(query.Columns(), func(c plan.Column) catalog.Column { return catalog.Column{Name: c.Name, Type: c.Type.String()} })
 }
 
@@ -115,7 +115,7 @@ func takeShape(t *catalog.Table, s *syntax.CreateTable, query plan.Node) (plan.N
 	if len(s.Columns) > 0 {
 		return nil, s.Columns[0].Errorf("a table made by AS SELECT takes its columns from the query; drop this list, and name them there")
 	}
-	t.Columns = ColumnsOf(query)
+	t.Columns = columnsOf(query)
 	columns, keys := slices.Clone(query.Columns()), []plan.Column{}
 	for _, key := range s.Partitions {
 		i, err := ColumnOf(t.Columns, syntax.Name{At: key.At, Text: key.Name})

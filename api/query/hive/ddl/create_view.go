@@ -38,7 +38,8 @@ func (tx *Txn) CreateView(s *syntax.CreateView) error {
 	if err != nil {
 		return err
 	}
-	v.Kind, v.Location, v.Columns, v.Query, v.QueryDatabase = catalog.View, "", ColumnsOf(query), s.Text, env.Database
+	v.Kind, v.Location, v.Columns, v.Query, v.QueryDatabase = catalog.View, "", columnsOf(query), s.Text, env.Database
+	v.QueryColumns = Names(v.Columns)
 	if len(s.Columns) > 0 && len(s.Columns) != len(v.Columns) {
 		return s.Columns[0].Errorf("the view names %d columns, and its query gives %d", len(s.Columns), len(v.Columns))
 	}

@@ -35,6 +35,8 @@ type Term struct {
 	// Op is a comparison, or "" for a key that was given no value.
 	Op    string
 	Value types.Value
+	// altered means that the cast to the key's type has cut the value that was written.
+	altered bool
 }
 
 // Terms evaluates a PARTITION clause.
@@ -53,7 +55,7 @@ func (tx *Txn) Terms(t *catalog.Table, spec []syntax.PartitionValue) (terms []Te
 			if term.Op == "like" {
 				to = types.Of(types.String)
 			}
-			if term.Value, err = tx.keyValue(entry.Value, to); err != nil {
+			if term.Value, term.altered, err = tx.keyValue(entry.Value, to); err != nil {
 				return nil, nil, entry.Value.Wrap(err)
 			}
 		}
@@ -62,47 +64,54 @@ func (tx *Txn) Terms(t *catalog.Table, spec []syntax.PartitionValue) (terms []Te
 	return terms, keys, nil
 }
 
-func (tx *Txn) keyValue(written *syntax.Expr, to *types.Type) (types.Value, error) {
+func (tx *Txn) keyValue(written *syntax.Expr, to *types.Type) (_ types.Value, altered bool, _ error) {
 	e, err := bind.Expr(tx.Env, written, nil)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	given, err := expr.Constant(e, tx.Env.Constants)
 	if err != nil || given == nil || given == "" || given == storage.DefaultPartition {
-		return nil, err
+		return nil, false, err
 	}
-	if written.Kind == syntax.Number && to.Kind.Text() { // as it was written, so that 01 stays 01
+	if e = expr.Lit(given, e.Type); written.Kind == syntax.Number && to.Kind.Text() { // as it was written, so that 01 stays 01
 		e = expr.Lit(written.Text, types.Of(types.String))
 	}
-	if e, err = expr.CastTo(e, to); err != nil {
-		return nil, err
+	cast, err := expr.CastTo(e, to)
+	if err != nil {
+		return nil, false, err
 	}
-	value, err := expr.Constant(e, tx.Env.Constants)
-	if value == nil && err == nil {
-		err = fmt.Errorf("this is no value of the partition key's type, %s", to)
+	value, err := expr.Constant(cast, tx.Env.Constants)
+	if value == nil {
+		return nil, false, cmp.Or(err, fmt.Errorf("this is no value of the partition key's type, %s", to))
 	}
-	return value, err
+	altered, _ = tx.holds(expr.NotEqual, e, cast) // types that do not compare have no common value to lose
+	return value, altered && to.Kind != types.Float, nil
+}
+
+// holds compares two constants.
+func (tx *Txn) holds(op string, a, b *expr.Expr) (bool, error) {
+	e, err := expr.Bind(op, a, b)
+	if err != nil {
+		return false, err
+	}
+	result, err := expr.Constant(e, tx.Env.Constants)
+	return result == true, err
 }
 
 func (tx *Txn) passes(term Term, value types.Value, t *types.Type) (bool, error) {
 	switch equal := types.Compare(value, term.Value) == 0; term.Op {
 	case "":
 		return true, nil
-	case "=", "==":
+	case "=":
 		return equal, nil
-	case "<>", "!=":
+	case "<>":
 		return !equal, nil
 	}
 	other := t
 	if term.Op == "like" {
 		other = types.Of(types.String)
 	}
-	e, err := expr.Bind(term.Op, expr.Lit(value, t), expr.Lit(term.Value, other))
-	if err != nil {
-		return false, err
-	}
-	result, err := expr.Constant(e, tx.Env.Constants)
-	return result == true, err
+	return tx.holds(term.Op, expr.Lit(value, t), expr.Lit(term.Value, other))
 }
 
 func (tx *Txn) passesAll(terms []Term, keys []types.Field, values []types.Value) (bool, error) {
@@ -119,6 +128,11 @@ func (tx *Txn) Matching(t *catalog.Table, spec []syntax.PartitionValue) (parts [
 	terms, keys, err := tx.Terms(t, spec)
 	if err != nil || len(keys) == 0 {
 		return []Part{{}}, err
+	}
+	for i, term := range terms {
+		if term.altered {
+			return nil, spec[i].Value.Errorf("this does not fit the type of the key %s, %s, and would select other partitions; give a value that does", spec[i].Name, keys[term.Key].Type)
+		}
 	}
 	all, err := tx.Partitions(t)
 	for _, p := range all {

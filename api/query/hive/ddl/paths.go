@@ -79,10 +79,16 @@ func (p Paths) real(resolved string) string {
 }
 
 // claim is a folder that only its owner may remove. The owner is a table's ID, a database's name after a dot, or nobody.
-type claim struct{ path, what, owner string }
+type claim struct {
+	path, what, owner string
+	// partitioned is a table whose partitions in this folder are yet to be claimed one by one.
+	partitioned *catalog.Table
+}
 
 func (tx *Txn) listClaims() (all []claim, _ error) {
-	add := func(folder, what, owner string) { all = append(all, claim{tx.real(folder), what, owner}) }
+	add := func(folder, what, owner string) {
+		all = append(all, claim{path: tx.real(folder), what: what, owner: owner})
+	}
 	add(tx.Site.Warehouse(), "the warehouse", "")
 	if home, err := os.UserHomeDir(); err == nil {
 		add(tx.diskPrefix()+home, "a home folder", "")
@@ -106,8 +112,11 @@ func (tx *Txn) listClaims() (all []claim, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, folder := range folders {
+		for _, folder := range slices.Backward(folders) {
 			add(folder, "the folder of the table "+t.FullName(), t.ID)
+		}
+		if len(t.PartitionKeys) > 0 {
+			all[len(all)-1].partitioned = t
 		}
 	}
 	return all, err
@@ -156,12 +165,29 @@ func (tx *Txn) Removable(folder, owner string) (err error) {
 			return err
 		}
 	}
-	for _, c := range tx.claims {
-		if (c.owner != owner || owner == "") && fsys.Holds(name, c.path) {
+	for i := 0; i < len(tx.claims); i++ { // which may grow
+		switch c := &tx.claims[i]; {
+		case c.owner == owner && owner != "":
+		case fsys.Holds(name, c.path):
 			return &keptError{folder, "is or holds " + c.what}
+		case c.partitioned != nil && fsys.Holds(c.path, name):
+			if err := tx.claimPartitions(c); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// claimPartitions is put off until another's folder lies within a table's, since a table may have very many.
+func (tx *Txn) claimPartitions(c *claim) error {
+	t := c.partitioned
+	c.partitioned = nil
+	parts, err := tx.Partitions(t)
+	for _, p := range parts {
+		tx.claims = append(tx.claims, claim{path: tx.real(t.LayoutOf(p).Location), what: "a partition of the table " + t.FullName(), owner: t.ID})
+	}
+	return err
 }
 
 // discard removes the folder of what is being dropped. One that must stay is left, with a warning.

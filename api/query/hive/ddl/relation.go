@@ -17,7 +17,7 @@ func (tx *Txn) Relation(database, name string) (*bind.Relation, error) {
 		return nil, err
 	} else if t.Kind == catalog.View {
 		columns, err := Fields(t.AllColumns())
-		return &bind.Relation{View: t.Query, Database: t.QueryDatabase, Columns: columns}, err
+		return &bind.Relation{View: t.Query, Database: t.QueryDatabase, Columns: columns, Given: t.QueryColumns}, err
 	}
 	parts, err := tx.Matching(t, nil)
 	if err != nil {

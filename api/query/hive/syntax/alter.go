@@ -90,6 +90,11 @@ func (p *parser) alterPartitions(s *AlterTable) bool {
 		if part.Values == nil {
 			p.expected("PARTITION")
 		}
+		for _, v := range part.Values {
+			if v.Value == nil { // it would select every partition
+				v.Failf("the partition key %s needs a value here", v.Name)
+			}
+		}
 		if s.Action == AddPartitions && p.accept("location") {
 			part.Location = p.location()
 		}

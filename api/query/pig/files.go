@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path"
 	"strings"
 
@@ -89,6 +90,9 @@ func (s *Session) onPath(ctx context.Context, verb, name string) error {
 	if verb == "rmf" && errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
+	for i := 0; i < len(found) && err == nil && (verb == "rm" || verb == "rmf"); i++ { // before any of them goes
+		err = s.removable(found[i].Path)
+	}
 	for i := 0; i < len(found) && err == nil; i++ {
 		switch verb {
 		case "ls":
@@ -101,25 +105,25 @@ func (s *Session) onPath(ctx context.Context, verb, name string) error {
 				return s.copyOut(ctx, file, s.options.Stdout)
 			})
 		default:
-			err = s.remove(ctx, found[i].Path)
+			err = s.site.Update(ctx, func(txn site.Txn) error { return txn.Remove(found[i].Path, false) })
 		}
 	}
 	return err
 }
 
-// removable refuses the working folder, which is what a parameter left empty tends to name.
+// removable refuses the folders that a parameter left empty tends to name. One that cannot be resolved is not there to lose.
 func (s *Session) removable(name string) error {
 	if dir, err := s.resolve("."); err == nil && fsys.Holds(name, dir) {
 		return fmt.Errorf("%s holds the working folder, and so is not removed", name)
+	} else if dir, err := s.site.Resolve(".", false); err == nil && fsys.Holds(name, dir) {
+		return fmt.Errorf("%s holds the folder that the session started in, and so is not removed", name)
+	}
+	if home, err := os.UserHomeDir(); err == nil {
+		if home, err := s.site.Resolve(home, true); err == nil && fsys.Holds(name, home) {
+			return fmt.Errorf("%s holds your home folder, and so is not removed", name)
+		}
 	}
 	return nil
-}
-
-func (s *Session) remove(ctx context.Context, name string) error {
-	if err := s.removable(name); err != nil {
-		return err
-	}
-	return s.site.Update(ctx, func(txn site.Txn) error { return txn.Remove(name, false) })
 }
 
 // eachEntry visits a file, or the entries of a folder.

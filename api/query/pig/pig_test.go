@@ -102,13 +102,40 @@ func TestHotKey(t *testing.T) {
 	}
 }
 
+func TestRemovingSparesOwnFolders(t *testing.T) {
+	top := t.TempDir()
+	t.Setenv("HOME", filepath.Join(top, "users", "me"))
+	for script, want := range map[string]string{
+		"cd $top/work/z; rmf $top/work/*": "the working folder",
+		"rmf $top/users/*":                "your home folder",
+	} {
+		_, err := run(t, pig.Options{Params: []string{"top=" + top}}, "mkdir $top/work/a $top/work/z $top/users/a $top/users/me;"+script)
+		if left, _ := filepath.Glob(top + "/*/*"); len(left) != 4 || !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s left %q, with the error %v", script, left, err)
+		}
+	}
+}
+
+func TestExpressionsThatDoubleAreRefused(t *testing.T) {
+	for _, level := range []string{"(%s ? true : false)", "(CASE %s WHEN true THEN true WHEN false THEN false END)", "((tuple(a, b))%s).(a, b)"} {
+		e := "$0"
+		for range 40 {
+			e = fmt.Sprintf(level, e)
+		}
+		if _, err := run(t, pig.Options{}, "DUMP (FOREACH (LOAD 'x') GENERATE "+e+")"); !strings.Contains(fmt.Sprint(err), "written out") {
+			t.Errorf("%s: %v", level, err)
+		}
+	}
+}
+
 func TestComplete(t *testing.T) {
 	for text, want := range map[string]bool{
 		"": true, "a = LOAD 'x';": true, "a = LOAD 'x'": false, "a = LOAD 'x;": false, "dump a": true, "ls /a/*": true, "a = ;": true, "/* a;": false,
 		"b = FOREACH a { c = x;": false, "b = FOREACH a { GENERATE $x; }": true, "DEFINE m() RETURNS void { DUMP a;": false, "%default a 1": true,
+		strings.Repeat(" /*", 1_000_000): false,
 	} {
 		if pig.Complete(text) != want {
-			t.Errorf("Complete(%q) is not %v", text, want)
+			t.Errorf("Complete(%.80q) is not %v", text, want)
 		}
 	}
 }

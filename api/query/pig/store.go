@@ -52,11 +52,10 @@ func (s *Session) inputs(ctx context.Context, list string) (paths []string, _ er
 }
 
 func (s *Session) store(ctx context.Context, st *syntax.Store) error {
-	r, err := s.scope.Relation(ctx, st.In)
+	out, err := s.scope.Output(ctx, st)
 	if err != nil {
 		return err
 	}
-	out := translate.Output{Relation: r, Store: st}
 	if out.Path, err = s.resolve(st.Path.Text); err != nil && !fsys.IsTable(st.Path.Text) {
 		return st.Path.Wrap(err)
 	}

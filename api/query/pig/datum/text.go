@@ -91,10 +91,10 @@ func Instant(t time.Time) types.Instant {
 
 // ParseInt reads an int or long as Pig does: 7.9 is 7, and 7L too.
 func ParseInt(text string, kind types.Kind) (int64, bool) {
+	text = strings.TrimSpace(text)
 	if n, ok := types.ParseInt(text, kind); ok {
 		return n, true
 	}
-	text = strings.TrimSpace(text)
 	if digits, ok := strings.CutSuffix(strings.ToLower(text), "l"); ok && kind == types.BigInt {
 		return types.ParseInt(digits, kind)
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/p2pmr/p2pmr/api/query/types"
 )
 
-// BigScale is the number of digits that a bigdecimal has after its point.
-const BigScale = 18
+// bigScale is the number of digits that a bigdecimal has after its point.
+const bigScale = 18
 
 // The types of Pig that have no parts.
 var (
@@ -22,7 +22,7 @@ var (
 	Bytearray  = types.Of(types.Binary)
 	Datetime   = types.Of(types.Timestamp)
 	BigInteger = types.DecimalOf(types.MaxPrecision, 0)
-	BigDecimal = types.DecimalOf(types.MaxPrecision, BigScale)
+	BigDecimal = types.DecimalOf(types.MaxPrecision, bigScale)
 	// Unknown is what Pig also calls bytearray: a value whose type shows only as the script runs.
 	Unknown = types.Of(types.Any)
 	// Loose is a tuple with no schema. Its values are of types.Tuple, and differ in length.

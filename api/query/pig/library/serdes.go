@@ -6,6 +6,9 @@ import (
 	"io"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/p2pmr/p2pmr/api/query/expr"
 	"github.com/p2pmr/p2pmr/api/query/pig/datum"
 	"github.com/p2pmr/p2pmr/api/query/storage"
@@ -116,7 +119,7 @@ func readCSV(t *storage.Table, _ *expr.Env, file io.ReaderAt, r format.Range, em
 		return err
 	}
 	// An open quote must not take the rest of a file into memory.
-	bounded := &io.LimitedReader{R: plain}
+	bounded := &io.LimitedReader{R: transform.NewReader(plain, unicode.BOMOverride(transform.Nop))}
 	reader := newCSV(bounded, t)
 	for n := 0; ; n++ {
 		bounded.N = 16 << 20
@@ -130,8 +133,6 @@ func readCSV(t *storage.Table, _ *expr.Env, file io.ReaderAt, r format.Range, em
 			return err
 		case n == 0 && t.Format.Options[SkipLines] != "":
 			continue
-		case n == 0:
-			fields[0] = strings.TrimPrefix(fields[0], "\ufeff")
 		}
 		if err := emit([]types.Value{csvTuple(fields)}); err != nil {
 			return err

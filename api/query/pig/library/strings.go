@@ -65,17 +65,21 @@ func init() {
 	for name, f := range map[string]func(a, b string) bool{"STARTSWITH": strings.HasPrefix, "ENDSWITH": strings.HasSuffix, "EqualsIgnoreCase": strings.EqualFold} {
 		builtin(name, "ss", datum.Boolean, func(r *define.Row) { r.SetBool(f(r.Str(0), r.Str(1))) })
 	}
-	builtin("CONCAT", "ss*", datum.Chararray, func(r *define.Row) {
+	builtin("CONCAT", "aa*", datum.Chararray, func(r *define.Row) {
 		joined := r.Buf
 		for i := range r.Args {
 			joined = append(joined, r.Str(i)...)
 		}
 		r.SetBytes(joined)
-	}).finish = func(call *expr.Expr) (*expr.Expr, error) {
-		if slices.ContainsFunc(call.Args, func(arg *expr.Expr) bool { return !arg.Is(expr.Cast) }) {
-			return call, nil
+	}).finish = func(call *expr.Expr) (_ *expr.Expr, err error) {
+		result := datum.Bytearray
+		for i := 0; i < len(call.Args) && err == nil; i++ {
+			if !datum.Untyped(call.Args[i].Type) {
+				result = datum.Chararray
+			}
+			call.Args[i], err = Coerce(call.Args[i], datum.Chararray)
 		}
-		return Cast(call, datum.Bytearray), nil
+		return Cast(call, result), err
 	}
 	builtin("SUBSTRING", "sii", datum.Chararray, func(r *define.Row) {
 		from := offset(r.Str(0), r.Int(1))

@@ -177,11 +177,14 @@ const (
 // Expr is an expression.
 type Expr struct {
 	source.Pos
-	Form  Form
-	Text  string
-	Index int
-	Value types.Value
-	Type  *types.Type
-	Args  []*Expr
-	depth int
+	Form Form
+	Text string
+	// Written is the name of a Field before a macro renamed its aliases.
+	Written string
+	Index   int
+	Value   types.Value
+	Type    *types.Type
+	Args    []*Expr
+	// depth and size are those of the tree below it, with a part that is used twice counted twice.
+	depth, size int
 }

@@ -14,16 +14,26 @@ import (
 // bracketed is the Index of a call of TOTUPLE that was written as (a, b).
 const bracketed = 1
 
+// maxSize bounds an expression, which can double at each level.
+const maxSize = 1_000_000
+
 // node makes an expression. A long chain of operators is as deep as one in brackets.
 func (p *parser) node(at source.Pos, form Form, text string, args ...*Expr) *Expr {
 	e := &Expr{Pos: at, Form: form, Text: text, Args: args}
 	for _, arg := range args {
 		if arg != nil {
-			e.depth = max(e.depth, arg.depth+1)
+			e.depth, e.size = max(e.depth, arg.depth+1), e.size+arg.size+1
 		}
+	}
+	if form == Dot { // each field reads the tuple
+		e.size += (len(args) - 2) * args[0].size
+	} else if text == "?" { // whose condition is also tested for null
+		e.size += args[0].size
 	}
 	if e.depth > source.MaxDepth {
 		p.tooDeep()
+	} else if e.size > maxSize {
+		at.Failf("written out, the expression has more than %d parts; divide it among several statements", maxSize)
 	}
 	return e
 }
@@ -52,6 +62,7 @@ func (p *parser) reference() *Expr {
 	e := &Expr{Pos: p.pos(), Form: Field}
 	if p.token.kind != position {
 		e.Text = p.qualified()
+		e.Written = p.unmasked(e.Text)
 		return e
 	}
 	index, err := strconv.ParseInt(p.token.text[1:], 10, 24)

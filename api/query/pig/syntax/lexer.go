@@ -28,13 +28,13 @@ type token struct {
 	start, end int
 }
 
-// ErrUnfinished is wrapped by the error of a text that ends within a statement.
-var ErrUnfinished = errors.New("the text ends here")
+// errUnfinished is wrapped by the error of a text that ends within a statement.
+var errUnfinished = errors.New("the text ends here")
 
 type lexer struct{ text *source.Text }
 
 func (l lexer) fail(offset int, format string, args ...any) {
-	source.Raise(source.Pos{Text: l.text, Offset: offset}.Errorf(format, args...))
+	source.Pos{Text: l.text, Offset: offset}.Failf(format, args...)
 }
 
 func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' || c == '_' }
@@ -62,7 +62,7 @@ func (l lexer) skip(i int) int {
 		case strings.HasPrefix(s[i:], "/*"):
 			n := strings.Index(s[i+2:], "*/")
 			if n < 0 {
-				l.fail(i, "this comment is not closed: %w", ErrUnfinished)
+				l.fail(i, "this comment is not closed: %w", errUnfinished)
 			}
 			i += n + 4
 		default:
@@ -98,7 +98,7 @@ func (l lexer) scan(i int) token {
 	case c == '`':
 		n := strings.IndexByte(s[i+1:], '`')
 		if n < 0 {
-			l.fail(i, "this command is not closed: %w", ErrUnfinished)
+			l.fail(i, "this command is not closed: %w", errUnfinished)
 		}
 		return token{command, s[i+1 : i+1+n], i, i + n + 2}
 	}
@@ -145,7 +145,7 @@ func (l lexer) quoted(start int) token {
 			i++
 		}
 	}
-	l.fail(start, "this string is not closed: %w", ErrUnfinished)
+	l.fail(start, "this string is not closed: %w", errUnfinished)
 	return token{}
 }
 
@@ -160,7 +160,7 @@ func (l lexer) blockEnd(i int) int {
 			}
 		}
 	}
-	l.fail(i-1, "this brace is not closed: %w", ErrUnfinished)
+	l.fail(i-1, "this brace is not closed: %w", errUnfinished)
 	return 0
 }
 

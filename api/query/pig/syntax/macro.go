@@ -7,6 +7,9 @@ import (
 	"github.com/p2pmr/p2pmr/api/query/source"
 )
 
+// macroText and its name are that of the text of a macro.
+const macroText = "the macro "
+
 // Expand returns the text of one use of the macro. number counts the uses before it.
 func (m *Macro) Expand(use *Expansion, number int, outer *Parameters) (_ *source.Text, err error) {
 	defer source.Catch(&err)
@@ -22,9 +25,20 @@ func (m *Macro) Expand(use *Expansion, number int, outer *Parameters) (_ *source
 	for i, name := range m.Returns {
 		ps.put(name, use.Results[i])
 	}
-	text := &source.Text{Name: "the macro " + m.Name, Content: m.Body}
+	text := &source.Text{Name: macroText + m.Name, Content: m.Body}
 	text.Content = mask(lexer{text}, func(alias string) string { return fmt.Sprintf("macro_%s_%s_%d", m.Name, alias, number) })
 	return ps.Replace(text)
+}
+
+// unmasked returns the name of a field as it was written, since mask cannot tell a field from an alias of the same name.
+func (l lexer) unmasked(name string) string {
+	last := strings.LastIndexByte(name, ':') + 1
+	macro, inMacro := strings.CutPrefix(l.text.Name, macroText)
+	numbered, masked := strings.CutPrefix(name[last:], "macro_"+macro+"_")
+	if end := strings.LastIndexByte(numbered, '_'); inMacro && masked && end > 0 {
+		return name[:last] + numbered[:end]
+	}
+	return name
 }
 
 // mask renames the aliases that a macro's body defines.

@@ -127,12 +127,19 @@ func (ps *Parameters) Replace(text *source.Text) (_ *source.Text, err error) {
 	l := lexer{&source.Text{Name: text.Name, Content: strings.TrimPrefix(text.Content, "\ufeff")}}
 	s := l.text.Content
 	var out strings.Builder
+	// verb is that of the command at hand, if any, and starting means that a statement may come next.
+	verb, starting, lastClosing := "", true, strings.LastIndex(s, "*/")
 	for i, inHeader := 0, false; i < len(s); {
 		var stop int
+		afterBlank := i == 0 || s[i-1] <= ' '
 		switch rest := s[i:]; {
-		case strings.HasPrefix(rest, "--"), strings.HasPrefix(rest, "/*") && (i == 0 || s[i-1] <= ' ' || strings.Contains(";,()/", s[i-1:i])) && strings.Contains(rest, "*/"):
+		case endsCommand(verb, rest) && (verb == "" || afterBlank),
+			strings.HasPrefix(rest, "/*") && i < lastClosing && (afterBlank || strings.Contains(";,()/", s[i-1:i])):
 			stop = l.skip(i)
 			out.WriteString(s[i:stop])
+			if strings.Contains(s[i:stop], "\n") {
+				verb, starting = "", true
+			}
 		case rest[0] == '%' && (hasWord(rest[1:], "declare") || hasWord(rest[1:], "default")):
 			stop = ps.declare(l, i)
 			out.WriteString(strings.Repeat("\n", strings.Count(s[i:stop], "\n")))
@@ -144,6 +151,11 @@ func (ps *Parameters) Replace(text *source.Text) (_ *source.Text, err error) {
 				inHeader = true
 			}
 			inHeader = inHeader && rest[0] != ';'
+			if rest[0] == ';' || rest[0] == '\n' {
+				verb, starting = "", true
+			} else if starting && rest[0] > ' ' {
+				verb, starting = commandOf(rest), false
+			}
 			ps.copy(&out, l, i, stop)
 		}
 		i = stop

@@ -41,7 +41,7 @@ func Complete(text string) bool {
 	if err == nil {
 		_, err = Parse(replaced)
 	}
-	return !errors.Is(err, ErrUnfinished)
+	return !errors.Is(err, errUnfinished)
 }
 
 func (p *parser) pos() source.Pos { return source.Pos{Text: p.text, Offset: p.token.start} }
@@ -65,7 +65,7 @@ func (p *parser) accept(text string) bool {
 func (p *parser) expected(what string) {
 	switch t := p.token; {
 	case t.kind == end:
-		p.fail(len(strings.TrimRight(p.text.Content, " \t\r\n")), "expected %s, but %w", what, ErrUnfinished)
+		p.fail(len(strings.TrimRight(p.text.Content, " \t\r\n")), "expected %s, but %w", what, errUnfinished)
 	case t.is(`"`):
 		p.fail(t.start, "expected %s; strings take single quotes", what)
 	default:

@@ -58,7 +58,7 @@ func (p *parser) field() types.Field {
 	if startsType(p.token) && (p.token.kind == mark || !p.peek().is(":")) {
 		return types.Field{Type: p.dataType()}
 	}
-	f := types.Field{Name: p.qualified()}
+	f := types.Field{Name: p.unmasked(p.qualified())}
 	if p.accept(":") || p.token.is("(") || p.token.is("{") || p.token.is("[") {
 		f.Type = p.dataType()
 	}

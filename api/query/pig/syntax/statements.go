@@ -13,6 +13,15 @@ var Commands = []string{
 	"copyfromlocal", "copytolocal", "aliases", "quit", "help", "history", "clear", "kill", "sql",
 }
 
+// commandOf returns the verb of the command that a text starts with, or "".
+func commandOf(text string) string {
+	end := span(text, 0, isName)
+	if verb := strings.ToLower(text[:end]); slices.Contains(Commands, verb) && !strings.HasPrefix(strings.TrimLeft(text[end:], " \t"), "=") {
+		return verb
+	}
+	return ""
+}
+
 func (p *parser) statement() Statement {
 	at, verb := At{p.pos()}, strings.ToLower(p.token.text)
 	if p.accept("=>") {
@@ -21,8 +30,7 @@ func (p *parser) statement() Statement {
 		p.expected("a statement")
 	}
 	// What follows a command is not made of tokens.
-	rest := strings.TrimLeft(p.text.Content[p.token.end:], " \t")
-	if slices.Contains(Commands, verb) && !strings.HasPrefix(rest, "=") {
+	if commandOf(p.text.Content[p.token.start:]) != "" {
 		return p.command(at, verb)
 	}
 	if next := p.peek(); next.is("=") || next.is(",") {
@@ -200,13 +208,18 @@ func (p *parser) program() *Program {
 	}
 }
 
+// endsCommand reports whether a word of a command starts a comment. For sh, --name is an option.
+func endsCommand(verb, rest string) bool {
+	return strings.HasPrefix(rest, "--") && (verb != "sh" || strings.HasPrefix(rest, "-- "))
+}
+
 // command reads words up to a semicolon or the end of the line.
 func (p *parser) command(at At, verb string) Statement {
 	c, s, i := &Command{At: at, Verb: verb}, p.text.Content, p.token.end
 	stop := i
 	for {
 		i = span(s, i, func(c byte) bool { return c <= ' ' && c != '\n' })
-		if i == len(s) || s[i] == '\n' || s[i] == ';' || strings.HasPrefix(s[i:], "--") && (verb != "sh" || strings.HasPrefix(s[i:], "-- ")) {
+		if i == len(s) || s[i] == '\n' || s[i] == ';' || endsCommand(verb, s[i:]) {
 			break
 		}
 		var arg strings.Builder
@@ -218,7 +231,7 @@ func (p *parser) command(at At, verb string) Statement {
 			}
 			n := strings.IndexByte(s[i+1:], s[i])
 			if n < 0 {
-				p.fail(i, "this string is not closed: %w", ErrUnfinished)
+				p.fail(i, "this string is not closed: %w", errUnfinished)
 			}
 			arg.WriteString(s[i+1 : i+1+n])
 			i += n + 2

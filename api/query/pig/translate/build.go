@@ -20,6 +20,14 @@ type Output struct {
 	Store *syntax.Store
 	// Path is where Store's folder will be.
 	Path string
+
+	defines map[string]*syntax.Define
+}
+
+// Output returns that of a STORE, which later DEFINEs do not change. The caller sets its Path.
+func (s *Scope) Output(ctx context.Context, store *syntax.Store) (Output, error) {
+	r, err := s.Relation(ctx, store.In)
+	return Output{Relation: r, Store: store, defines: s.defines}, err
 }
 
 // Plan is the roots of some outputs. That of output i writes to the staged folder named i.

@@ -42,7 +42,7 @@ func (f *frame) lookup(e *syntax.Expr) (value, bool) {
 func (f *frame) scalar(e *syntax.Expr) (record, bool) {
 	if e.Form != syntax.Field {
 		return record{}, false
-	} else if _, isField := f.lookup(e); isField {
+	} else if _, isField := f.lookup(&syntax.Expr{Pos: e.Pos, Form: e.Form, Text: e.Text}); isField { // a macro's alias hides its caller's field
 		return record{}, false
 	}
 	if f.checking && f.aliases[e.Text] != nil {
@@ -156,13 +156,11 @@ func (f *frame) call(e *syntax.Expr) value {
 	if d := f.relation.defines[name]; d != nil && d.Func != nil {
 		name, options = d.Func.Text, d.Func.Args
 	}
-	if f.Resolver != nil {
-		call, err := f.Resolver.Function(name, options, exprsOf(args))
-		if e.Check(err); call != nil {
-			return f.own(call, args)
-		}
+	call, err := f.Resolver.Function(name, options, exprsOf(args))
+	if e.Check(err); call != nil {
+		return f.own(call, args)
 	}
-	name, err := library.Builtin(name)
+	name, err = library.Builtin(name)
 	e.Check(err)
 	switch {
 	case name == "PluckTuple":
@@ -181,7 +179,7 @@ func (f *frame) call(e *syntax.Expr) value {
 	case strings.HasPrefix(name, "COUNT") && len(e.Args) == 1 && e.Args[0].Form == syntax.Range && (len(args) > 1 || args[0].Type.Kind != types.Array):
 		e.Failf("%s counts a bag, and not *; GROUP the relation, by a key or ALL, and count its bag", name)
 	}
-	call, err := library.Call(name, options, exprsOf(args))
+	call, err = library.Call(name, options, exprsOf(args))
 	e.Check(err)
 	if len(args) == 1 && args[0].view != nil {
 		if folded := f.fold(name, args[0].view, call.Type); folded != nil {

@@ -121,13 +121,21 @@ func (r record) find(e *syntax.Expr) int {
 		}
 		return e.Index
 	}
-	for _, matches := range []func(string, string) bool{
-		func(name, wanted string) bool { return name == wanted },
-		func(name, wanted string) bool { return strings.HasSuffix(name, "::"+wanted) },
+	if i := r.named(e, e.Text); i >= 0 || e.Written == "" {
+		return i
+	}
+	return r.named(e, e.Written)
+}
+
+// named prefers a field of just that name to one that has it after a prefix.
+func (r record) named(e *syntax.Expr, wanted string) int {
+	for _, matches := range []func(string) bool{
+		func(name string) bool { return name == wanted },
+		func(name string) bool { return strings.HasSuffix(name, "::"+wanted) },
 	} {
 		found := -1
 		for i, f := range r.fields {
-			if !matches(f.name, e.Text) {
+			if !matches(f.name) {
 				continue
 			} else if found < 0 {
 				found = i

@@ -26,10 +26,8 @@ func (b *builder) storage(defines map[string]*syntax.Define, using *syntax.Func)
 		if d := defines[name]; d != nil && d.Func != nil {
 			name, args = d.Func.Text, slices.Concat(d.Func.Args, args)
 		}
-		if b.Resolver != nil {
-			if own := b.Resolver.Storage(name); own != nil {
-				return own, args
-			}
+		if own := b.Resolver.Storage(name); own != nil {
+			return own, args
 		}
 	}
 	found, err := stores.Find(name)
@@ -106,8 +104,8 @@ func (b *builder) shown(in *rows) plan.Node {
 }
 
 func (b *builder) store(in *rows, out Output, folder string) plan.Node {
-	node, to := b.storer(out.Store.Pos, b.defines, out.Store.Using, in)
-	if table, ok := strings.CutPrefix(b.location(out.Store.Pos, b.defines, out.Store.Using, out.Store.Path.Text), fsys.TablePrefix); ok {
+	node, to := b.storer(out.Store.Pos, out.defines, out.Store.Using, in)
+	if table, ok := strings.CutPrefix(b.location(out.Store.Pos, out.defines, out.Store.Using, out.Store.Path.Text), fsys.TablePrefix); ok {
 		folder = fsys.TableFolder + table + "/" + folder
 	}
 	write := &plan.Write{Unary: over(node), Folder: folder, Name: "part-m-%05d", Table: &storage.Table{Name: out.Alias, Format: to.For(out.Path)}}

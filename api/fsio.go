@@ -25,11 +25,11 @@ type File struct {
 
 // Open opens a file. ctx governs its reads.
 func (f *Files) Open(ctx context.Context, path string) (*File, error) {
-	info, err := f.withDefaults(f.client.Tree.Fetch(ctx, path))
-	if err != nil {
+	info, file, err := f.client.OpenPath(ctx, path)
+	if info, err = f.withDefaults(info, err); err != nil {
 		return nil, err
 	}
-	return f.OpenInfo(ctx, info)
+	return &File{io.NewSectionReader(file, 0, info.Size), info, file}, nil
 }
 
 // OpenInfo opens a file that was looked up already.

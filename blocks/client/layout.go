@@ -27,7 +27,7 @@ type layout struct {
 	client *Client
 	path   string
 	id     namespace.ID
-	whole  *nspb.Page // if the Ref carried it
+	whole  *nspb.Page // if it came with the Ref or the lookup
 }
 
 func (c *Client) layoutOf(file fsys.Info) (layout, error) {

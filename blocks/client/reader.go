@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/p2pmr/p2pmr/blocks/fsys"
+	"github.com/p2pmr/p2pmr/blocks/namespace"
 	"github.com/p2pmr/p2pmr/blocks/transfer"
 )
 
@@ -23,9 +25,27 @@ func (c *Client) Open(ctx context.Context, file fsys.Info) (fsys.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{layout: l, size: file.Size}
+	return l.open(ctx, file.Size), nil
+}
+
+// OpenPath looks a file up and opens it. For a very small one, the same call brings its bytes.
+func (c *Client) OpenPath(ctx context.Context, path string) (namespace.Info, fsys.File, error) {
+	info, page, err := c.Tree.Fetch(ctx, path)
+	if err != nil {
+		return info, nil, err
+	}
+	l, err := c.layoutOf(info.Info)
+	if err != nil {
+		return info, nil, err
+	}
+	l.whole = cmp.Or(page, l.whole)
+	return info, l.open(ctx, info.Size), nil
+}
+
+func (l layout) open(ctx context.Context, size int64) *reader {
+	r := &reader{layout: l, size: size}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
-	return r, nil
+	return r
 }
 
 type reader struct {

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"sync"
 
-	"google.golang.org/protobuf/encoding/protowire"
-
 	"github.com/p2pmr/p2pmr/blocks/namespace/nspb"
 	"github.com/p2pmr/p2pmr/dht/kv"
 )
@@ -14,8 +12,8 @@ import (
 const (
 	// maxKnown bounds the records that a Known holds.
 	maxKnown = 4096
-	// These are the numbers of nspb.Entry.Inline and nspb.Ref.Page.
-	inlineField, pageField = 14, 2
+	// inlineField is the number of nspb.Entry.Inline.
+	inlineField = 14
 )
 
 // Known remembers folders' entries and marks, so that a path costs one call and not one for each
@@ -95,10 +93,10 @@ func (w *way) Get(key []byte) ([]byte, bool, error) {
 }
 
 // find describes a path. Its last name is always read, so no answer rests on memory alone.
-func (t Tree) find(ctx context.Context, path string, bytes bool) (Info, error) {
+func (t Tree) find(ctx context.Context, path string, bytes bool) (Info, *nspb.Page, error) {
 	parts, err := split(path)
 	if err != nil {
-		return Info{}, err
+		return Info{}, nil, err
 	}
 	w := way{Tree: t, ctx: ctx, spare: len(parts) - 1, bytes: bytes}
 	entry, err := lookUp(&w, parts)
@@ -107,13 +105,13 @@ func (t Tree) find(ctx context.Context, path string, bytes bool) (Info, error) {
 		entry, err = lookUp(&w, parts)
 	}
 	if err != nil {
-		return Info{}, err
+		return Info{}, nil, err
 	}
-	info := describe(parts.String(), entry)
-	if w.page != nil { // added as it is stored, which saves a copy
-		info.Ref = protowire.AppendBytes(protowire.AppendTag(info.Ref, pageField, protowire.BytesType), w.page.Value)
+	var page *nspb.Page
+	if w.page != nil {
+		page, err = decode[nspb.Page](w.page.Value)
 	}
-	return info, nil
+	return describe(parts.String(), entry), page, err
 }
 
 // tryCreate is Create for one file in a folder that exists, in one call if that is known and the

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"testing"
-
-	"github.com/p2pmr/p2pmr/blocks/namespace/nspb"
 )
 
 func TestAKnownFolderCostsOneCall(t *testing.T) {
@@ -15,21 +13,19 @@ func TestAKnownFolderCostsOneCall(t *testing.T) {
 	store := &meddled{Store: f.Store, at: -1}
 	tree := Tree{store, f.Known}
 	f.must(put(f.ctx, tree, "/a/b/c", "third"))
-	info, err := tree.Fetch(f.ctx, "/a/b/c/third")
+	_, page, err := tree.Fetch(f.ctx, "/a/b/c/third")
 	f.must(err)
-	ref, err := decode[nspb.Ref](info.Ref)
-	f.must(err)
-	if calls, data := -1-store.at, string(ref.Page.GetData()); calls != 2 || data != "third" {
+	if calls, data := -1-store.at, string(page.GetData()); calls != 2 || data != "third" {
 		t.Errorf("a write and a read took %d calls and brought %q", calls, data)
 	}
 	if err := put(f.ctx, tree, "/a/b/c", "third"); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("a name that is taken gives %v", err)
 	}
 	f.must(tree.Append(f.ctx, "/a/b/c/third", inline("more"), nil))
-	info, err = tree.Fetch(f.ctx, "/a/b/c/third")
+	_, page, err = tree.Fetch(f.ctx, "/a/b/c/third")
 	f.must(err)
-	if ref, _ := decode[nspb.Ref](info.Ref); ref.Page != nil {
-		t.Errorf("a file that has grown came with %q", ref.Page.Data)
+	if page != nil {
+		t.Errorf("a file that has grown came with %q", page.Data)
 	}
 }
 
@@ -50,11 +46,11 @@ func TestWhatIsKnownNeverOutlivesAChangeByAnother(t *testing.T) {
 				reader, writer, other := Tree{f.Store, new(Known)}, f.Tree, Tree{Store: f.Store}
 				f.must(put(f.ctx, writer, "/a/b/c", "first"))
 				f.must(put(f.ctx, writer, "/a/b/c", "old"))
-				_, err := reader.Fetch(f.ctx, "/a/b/c/old")
+				_, _, err := reader.Fetch(f.ctx, "/a/b/c/old")
 				f.must(err)
 				f.must(change(f, other, dir))
 
-				if _, err := reader.Fetch(f.ctx, "/a/b/c/old"); !errors.Is(err, fs.ErrNotExist) {
+				if _, _, err := reader.Fetch(f.ctx, "/a/b/c/old"); !errors.Is(err, fs.ErrNotExist) {
 					t.Errorf("the old path gives %v", err)
 				}
 				f.must(put(f.ctx, writer, "/a/b/c", "new"))

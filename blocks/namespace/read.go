@@ -70,10 +70,16 @@ func stat(from getter, path string) (Info, error) {
 }
 
 // Stat describes a path, with one read for its last name and for each folder that is not known.
-func (t Tree) Stat(ctx context.Context, path string) (Info, error) { return t.find(ctx, path, false) }
+func (t Tree) Stat(ctx context.Context, path string) (Info, error) {
+	info, _, err := t.find(ctx, path, false)
+	return info, err
+}
 
-// Fetch is Stat for a file that is about to be read. The Ref of a very small one brings its bytes.
-func (t Tree) Fetch(ctx context.Context, path string) (Info, error) { return t.find(ctx, path, true) }
+// Fetch is Stat for a file that is about to be read. The page of a very small one comes along, if
+// that takes no other call.
+func (t Tree) Fetch(ctx context.Context, path string) (Info, *nspb.Page, error) {
+	return t.find(ctx, path, true)
+}
 
 // Entries ranges over those of a folder's entries whose names follow after, in byte order. It
 // reads them a page at a time, and follows the folder if that is renamed.

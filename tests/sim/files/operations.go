@@ -84,11 +84,7 @@ func commit(draft *client.Draft, w *client.Writer, data []byte, name func(ref []
 
 // Get reads a file in three parts with a pause before the last two, outside the history.
 func (s Session) Get(ctx context.Context, name string, pause time.Duration) (namespace.Info, []byte, error) {
-	info, err := s.Tree.Fetch(ctx, name)
-	if err != nil {
-		return info, nil, err
-	}
-	file, err := s.Open(ctx, info.Info)
+	info, file, err := s.OpenPath(ctx, name)
 	if err != nil {
 		return info, nil, err
 	}

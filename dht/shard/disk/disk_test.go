@@ -138,6 +138,32 @@ func TestALogComesBackAfterAnyNumberOfSegments(t *testing.T) {
 			}
 		}
 		write(db, l.Save(nil))
+		stored := 0
+		must(t, db.scanWritten(kv.Prefix(Space(l.Space).prefix()), func(_, _ []byte) bool { stored++; return true }))
+		if stored != len(twin) {
+			t.Errorf("%d entries are stored for a log of %d", stored, len(twin))
+		}
+		must(t, db.Close())
+	}
+}
+
+func TestReplacedEntriesLeaveNothingBehind(t *testing.T) {
+	dir, l := t.TempDir(), Log{Shard: 7, Record: &pb.Record{Replica: 1}}
+	l.Install(NewSpace(), 1, 1)
+	entry := func(index, term uint64) *raftpb.Entry { return &raftpb.Entry{Index: &index, Term: &term} }
+	for i, units := range [][]Unit{ // each start gives Badger what the last has written
+		l.Append([]*raftpb.Entry{entry(2, 1), entry(3, 1), entry(4, 1), entry(5, 1)}),
+		slices.Concat(l.Append([]*raftpb.Entry{entry(3, 2), entry(4, 2)}), l.Compact(3, 2)),
+		nil,
+	} {
+		db, err := Open(dir, slog.New(slog.DiscardHandler), func(err error) { t.Error(err) })
+		must(t, err)
+		write(db, units...)
+		var left []byte
+		must(t, db.scan(kv.Prefix(Space(l.Space).prefix()), func(key, _ []byte) bool { left = append(left, key[len(key)-1]); return true }))
+		if want := [][]byte{nil, {2, 3, 4, 5}, {4}}[i]; !slices.Equal(left, want) {
+			t.Errorf("after start %d Badger has the entries %v, want %v", i, left, want)
+		}
 		must(t, db.Close())
 	}
 }

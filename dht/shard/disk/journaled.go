@@ -19,16 +19,22 @@ import (
 // Records, logs and lives are written to the journal, and reach Badger only when its segment is full.
 // By then most entries have left their logs. No key is written both in this way and by Store.
 
-// changes is what one segment has done. A nil value is a removal.
-type changes map[string][]byte
+// changes is what one segment has done.
+type changes map[string]written
 
-// add forgets a key that comes and goes. Only entries of logs are ever removed, and if Badger has one
-// that the key had replaced, that lies before the start of its log.
+type written struct {
+	value []byte // nil for a removal
+	// older says that Badger may have an earlier value.
+	older bool
+}
+
+// add forgets a key that comes and goes. Only entries of logs are ever removed, and one is removed
+// before another takes its place. So Badger can have such a key only if its first change is a removal.
 func (c changes) add(key, value []byte) {
-	if value == nil && c[string(key)] != nil {
+	if was, changed := c[string(key)]; value == nil && changed && !was.older {
 		delete(c, string(key))
 	} else {
-		c[string(key)] = value
+		c[string(key)] = written{value, was.older || value == nil}
 	}
 }
 
@@ -111,7 +117,7 @@ func (c changes) replay(frame []byte) error {
 // units ends with the word that Badger has the segment. Until then it is replayed whole after a crash.
 func (c changes) units(segment uint64) (units []Unit) {
 	for _, key := range slices.Sorted(maps.Keys(c)) {
-		units = append(units, Unit{{Key: []byte(key), Value: c[key]}})
+		units = append(units, Unit{{Key: []byte(key), Value: c[key].value}})
 	}
 	return append(units, Unit{{Key: []byte{tagJournal}, Value: binary.BigEndian.AppendUint64(nil, segment)}})
 }
@@ -182,16 +188,16 @@ func (db *DB) scanWritten(keys kv.Range, visit func(key, value []byte) bool) err
 	if keys.Empty() {
 		return nil
 	}
-	all := changes{}
+	all := map[string][]byte{}
 	db.recent.Lock()
 	defer db.recent.Unlock()
 	if err := db.scan(keys, func(key, value []byte) bool { all[string(key)] = value; return true }); err != nil {
 		return err
 	}
 	for _, c := range []changes{db.recent.previous, db.recent.present} {
-		for key, value := range c {
+		for key, w := range c {
 			if keys.Contains([]byte(key)) {
-				all[key] = value
+				all[key] = w.value
 			}
 		}
 	}
@@ -208,5 +214,5 @@ func (j *journaled) forget(s Space) {
 	j.Lock()
 	defer j.Unlock()
 	prefix := string(s.prefix())
-	maps.DeleteFunc(j.present, func(key string, _ []byte) bool { return strings.HasPrefix(key, prefix) })
+	maps.DeleteFunc(j.present, func(key string, _ written) bool { return strings.HasPrefix(key, prefix) })
 }

@@ -72,6 +72,11 @@ func (l Log) Save(u Unit) Unit {
 
 // Append adds entries, in place of all from the first one's index on.
 func (l Log) Append(entries []*raftpb.Entry) (units []Unit) {
+	if len(entries) > 0 && entries[0].GetIndex() <= l.Last {
+		first, last := entries[0].GetIndex(), l.Last
+		l.Last = first - 1
+		units = l.drop(first, last)
+	}
 	var u Unit
 	size := 0
 	for _, e := range entries {
@@ -86,11 +91,17 @@ func (l Log) Append(entries []*raftpb.Entry) (units []Unit) {
 
 // Compact drops the entries up to index, which the stored state has applied.
 func (l Log) Compact(index, term uint64) []Unit {
+	first := l.Base + 1
+	l.Base, l.BaseTerm = index, term
+	return l.drop(first, index)
+}
+
+// drop removes entries that the record names no more.
+func (l Log) drop(first, last uint64) []Unit {
 	var u Unit
-	for i := l.Base + 1; i <= index; i++ {
+	for i := first; i <= last; i++ {
 		u = append(u, kv.Entry{Key: Space(l.Space).logKey(i)})
 	}
-	l.Base, l.BaseTerm = index, term
 	units := slices.Collect(slices.Chunk(u, unitBytes/entryOverhead))
 	units[0] = l.Save(units[0]) // the record first, so that it never names a missing entry
 	return units

@@ -1,5 +1,5 @@
 // Package badgerdir looks after the files of a Badger database where Badger itself does not. It
-// knows their names and layout, and two of Badger's log messages, all of which its tests hold.
+// knows their names and layout, and a few of Badger's log messages and private fields, all of which its tests hold.
 package badgerdir
 
 import (

@@ -28,6 +28,9 @@ const (
 
 	// beforeWrite is what Badger logs before it writes a batch, on the goroutine that does.
 	beforeWrite = "writeRequests called. Writing to value log"
+	// beforeTable is what it logs before a compaction writes a table, which is then given tableRoom.
+	beforeTable = "[%d] LOG Compact. Added %d keys. Skipped %d keys. Iteration took: %v"
+	tableRoom   = 4 << 20
 )
 
 // Writer surrounds the writes to a database. Badger's logs are sparse files that it fills through
@@ -111,8 +114,12 @@ func (w *Writer) Collect(collect func() error) error {
 	return collect()
 }
 
-// Debugf is to be given Badger's messages of that level. They alone tell when a collection writes.
+// Debugf is to be given Badger's messages of that level. They alone tell when a collection or a
+// compaction writes, which then waits while the disk is full.
 func (w *Writer) Debugf(format string, _ ...any) {
+	for format == beforeTable && errors.Is(w.Reserve.Ensure(tableRoom), reserve.ErrFull) {
+		time.Sleep(roomPoll)
+	}
 	for format == beforeWrite && errors.Is(w.allocateForCollect(), reserve.ErrFull) {
 		if w.Reserve.Ensure(w.batch()+2*folio) != nil {
 			time.Sleep(roomPoll)

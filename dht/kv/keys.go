@@ -42,6 +42,12 @@ func (r Range) Within(other Range) Range {
 	return r
 }
 
+// Single reports whether r is what Only returns.
+func (r Range) Single() bool {
+	n := len(r.Start)
+	return len(r.End) == n+1 && r.End[n] == 0 && bytes.HasPrefix(r.End, r.Start)
+}
+
 // Empty reports whether no key is in r.
 func (r Range) Empty() bool { return bytes.Compare(r.Start, r.End) >= 0 }
 

@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/dgraph-io/badger/v4"
-	"github.com/dgraph-io/badger/v4/options"
 
 	"github.com/p2pmr/p2pmr/dht/badgerdir"
 	"github.com/p2pmr/p2pmr/dht/kv"
@@ -25,14 +23,15 @@ const (
 	valueThreshold = 1 << 20
 )
 
+const damageAdvice = "check the disk, and bring the node back with `p2pmr cluster rejoin`"
+
 // badgerStore is the Store of a real node.
 type badgerStore struct {
 	db      *DB
 	badger  *badger.DB
 	reserve *reserve.Reserve
 	writer  *badgerdir.Writer
-	// verified is when the tables were last checked.
-	verified time.Time
+	guard   *badgerdir.Guard
 	// traffic is the bytes written lately, and garbage those removed since the last forced compaction.
 	traffic, garbage atomic.Int64
 	// written is what Badger was given since it opened.
@@ -49,18 +48,23 @@ func openBadger(dir string, db *DB) (_ *badgerStore, err error) {
 		return nil, err
 	}
 	s.writer = &badgerdir.Writer{Dir: dir, Reserve: s.reserve, Threshold: valueThreshold, MemTable: memTableSize}
-	s.badger, err = badger.OpenManaged(badger.DefaultOptions(dir).WithLogger(logger{liblog.New(db.log, "badger"), db, s.writer}).
+	s.guard = &badgerdir.Guard{Halt: func(err error) {
+		db.halt()
+		db.stop(advise(err))
+	}}
+	s.badger, err = s.guard.Open(badger.DefaultOptions(dir).WithLogger(logger{liblog.New(db.log, "badger"), s}).
 		WithSyncWrites(true).WithValueThreshold(valueThreshold).WithValueLogFileSize(64 << 20).WithVerifyValueChecksum(true).
 		WithMemTableSize(memTableSize).WithNumMemtables(2).WithNumCompactors(2).WithNumLevelZeroTables(1).
-		WithChecksumVerificationMode(options.OnBlockRead).
-		WithCompression(options.None).WithBlockCacheSize(0).WithDetectConflicts(false).WithMetricsEnabled(false))
-	if err != nil {
-		return nil, err
+		WithDetectConflicts(false).WithMetricsEnabled(false))
+	return s, advise(err)
+}
+
+// advise adds the way out to the error of a damaged table.
+func advise(err error) error {
+	if errors.Is(err, badgerdir.ErrDamaged) {
+		return fmt.Errorf("%w; %s", err, damageAdvice)
 	}
-	if err := s.verify(); err != nil {
-		return nil, errors.Join(err, s.badger.Close())
-	}
-	return s, nil
+	return err
 }
 
 func (s *badgerStore) Latest() uint64 { return s.badger.MaxVersion() }
@@ -109,85 +113,81 @@ func (s *badgerStore) commit(ts uint64, units []Unit) (err error) {
 	return txn.CommitAt(ts, nil)
 }
 
-func (s *badgerStore) Back(ts uint64, r kv.Range, n int) []byte {
-	txn := s.badger.NewTransactionAt(ts, false)
-	defer txn.Discard()
-	it := txn.NewIterator(badger.IteratorOptions{Reverse: true, AllVersions: true})
-	defer it.Close()
-	for it.Seek(r.End); it.Valid() && bytes.Compare(it.Item().Key(), r.Start) > 0; it.Next() {
-		if key := it.Item().Key(); bytes.Compare(key, r.End) < 0 {
-			if n--; n == 0 {
-				return bytes.Clone(key)
+// Back only guides a Scan, which is left to report any damage.
+func (s *badgerStore) Back(ts uint64, r kv.Range, n int) (nth []byte) {
+	_ = s.guard.Read(ts, badger.IteratorOptions{Reverse: true, AllVersions: true}, r.End, func(it *badger.Iterator) error {
+		for ; nth == nil && it.Valid() && bytes.Compare(it.Item().Key(), r.Start) > 0; it.Next() {
+			if key := it.Item().Key(); bytes.Compare(key, r.End) < 0 {
+				if n--; n == 0 {
+					nth = bytes.Clone(key)
+				}
 			}
 		}
-	}
-	return nil
+		return nil
+	})
+	return nth
 }
 
+// Scan stops the database if it fails, since not every caller can.
 func (s *badgerStore) Scan(ts uint64, r kv.Range, lend bool, visit func(key, value []byte) bool) error {
-	txn := s.badger.NewTransactionAt(ts, false)
-	defer txn.Discard()
-	visitItem := func(item *badger.Item) (_ bool, err error) {
-		key, value := item.Key(), []byte(nil)
-		if lend && item.ValueSize() < valueThreshold/2 { // the item has a copy of its own, until the next
-			err = item.Value(func(own []byte) error { value = own; return nil })
-		} else {
-			key = bytes.Clone(key)
-			value, err = item.ValueCopy(nil)
-		}
-		if err == nil && len(value) == 0 { // how Badger reports a bad checksum
-			err = fmt.Errorf("the value of key %q is damaged", item.Key())
-		}
-		return err == nil && visit(key, value), err
-	}
 	shared := 0
 	for shared < min(len(r.Start), len(r.End)) && r.Start[shared] == r.End[shared] {
 		shared++
 	}
-	if shared == len(r.Start) && string(r.End[shared:]) == "\x00" { // one key, which filters can find
-		item, err := txn.Get(r.Start)
-		if errors.Is(err, badger.ErrKeyNotFound) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if _, err := visitItem(item); err == nil {
-			return nil
-		}
-		// Garbage collection may have just moved the value, which it does not do to an iterator.
-	}
 	// With all versions shown, the iterator does not run past the range in search of a live key.
-	it := txn.NewIterator(badger.IteratorOptions{Prefix: r.Start[:shared], AllVersions: true})
-	defer it.Close()
-	var previous []byte
-	for it.Seek(r.Start); it.Valid() && bytes.Compare(it.Item().Key(), r.End) < 0; it.Next() {
-		item := it.Item()
-		if bytes.Equal(item.Key(), previous) {
-			continue
+	err := advise(s.guard.Read(ts, badger.IteratorOptions{Prefix: r.Start[:shared], AllVersions: true}, r.Start, func(it *badger.Iterator) error {
+		var previous []byte
+		for single := r.Single(); it.Valid() && bytes.Compare(it.Item().Key(), r.End) < 0; it.Next() {
+			item := it.Item()
+			if bytes.Equal(item.Key(), previous) {
+				continue
+			}
+			if !item.IsDeletedOrExpired() {
+				if key, value, err := entryOf(item, lend); err != nil || !visit(key, value) {
+					return err
+				}
+			}
+			if single { // which may have very many versions
+				break
+			}
+			previous = item.KeyCopy(previous)
 		}
-		if previous = item.KeyCopy(previous); item.IsDeletedOrExpired() {
-			continue
-		}
-		if more, err := visitItem(item); !more {
-			return err
-		}
+		return nil
+	}))
+	if err != nil {
+		s.db.stop(err)
 	}
-	return nil
+	return err
+}
+
+func entryOf(item *badger.Item, lend bool) (key, value []byte, err error) {
+	if key = item.Key(); lend && item.ValueSize() < valueThreshold/2 { // the item has a copy of its own, until the next
+		err = item.Value(func(own []byte) error { value = own; return nil })
+	} else {
+		key = bytes.Clone(key)
+		value, err = item.ValueCopy(nil)
+	}
+	if err == nil && len(value) == 0 { // how Badger reports a bad checksum
+		err = fmt.Errorf("the value of key %q is damaged; %s", key, damageAdvice)
+	}
+	return key, value, err
 }
 
 // logger passes on Badger's errors, since a failed sync of its value log is reported no other way.
 type logger struct {
 	liblog.Printer
-	db     *DB
-	writer *badgerdir.Writer
+	store *badgerStore
 }
 
-func (l logger) Debugf(format string, _ ...any) { l.writer.Debugf(format) }
+func (l logger) Debugf(format string, _ ...any) {
+	l.store.writer.Debugf(format)
+	l.store.guard.Debugf(format)
+}
 
 func (l logger) Errorf(format string, args ...any) {
-	text := strings.TrimSpace(fmt.Sprintf(format, args...))
-	l.db.log.Error("metadata store", "library", "badger", "error", text)
+	db, text := l.store.db, strings.TrimSpace(fmt.Sprintf(format, args...))
+	db.log.Error("metadata store", "library", "badger", "error", text)
 	if strings.Contains(format, "sync") {
-		l.db.stop(errors.New(text))
+		db.stop(errors.New(text))
 	}
 }

@@ -58,6 +58,9 @@ type DB struct {
 	broken atomic.Bool
 	guard  atomic.Pointer[func() error]
 	closed chan struct{}
+	// halted is closed, by halt, once Badger has been made to stand still.
+	halted chan struct{}
+	halt   func()
 	tasks  sync.WaitGroup
 	syncs  stopwatch
 
@@ -80,7 +83,7 @@ func Open(dir string, log *slog.Logger, fail func(error)) (*DB, error) {
 	if err := db.start(Medium{store, journal.Dir(dir), journal.SegmentBytes}); err != nil {
 		return nil, err
 	}
-	db.tasks.Go(store.collectGarbage)
+	db.tasks.Go(store.maintain)
 	return db, nil
 }
 
@@ -94,7 +97,9 @@ func OpenOn(m Medium, log *slog.Logger, fail func(error)) (*DB, error) {
 }
 
 func newDB(log *slog.Logger, fail func(error)) *DB {
-	return &DB{log: log, fail: fail, writes: newQueue(), stores: newQueue(), closed: make(chan struct{}), pins: map[uint64]int{}}
+	db := &DB{log: log, fail: fail, writes: newQueue(), stores: newQueue(), closed: make(chan struct{}), halted: make(chan struct{}), pins: map[uint64]int{}}
+	db.halt = sync.OnceFunc(func() { close(db.halted) })
+	return db
 }
 
 func (db *DB) start(m Medium) error {
@@ -126,8 +131,24 @@ func (db *DB) checkVersion() error {
 }
 
 // Close makes the writes that are queued, and closes the database. No reader may be at work.
+// If Badger stands still, its files stay open until the process ends.
 func (db *DB) Close() error {
 	close(db.closed)
+	result := make(chan error, 1)
+	select {
+	case <-db.halted:
+	default:
+		go func() { result <- db.finish() }()
+	}
+	select {
+	case err := <-result:
+		return err
+	case <-db.halted:
+		return nil // fail has been told why
+	}
+}
+
+func (db *DB) finish() error {
 	db.tasks.Wait()
 	db.writes.close()
 	db.stores.close()

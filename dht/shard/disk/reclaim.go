@@ -21,6 +21,9 @@ const (
 	samples                  = 128
 )
 
+// scrubRounds of reclaimEvery make ten minutes.
+const scrubRounds = 60
+
 // countGarbage estimates what the removals in u will free. Of very many it looks up a sample.
 func (s *badgerStore) countGarbage(txn *badger.Txn, u Unit) {
 	step := 1 + len(u)/samples
@@ -34,15 +37,16 @@ func (s *badgerStore) countGarbage(txn *badger.Txn, u Unit) {
 	}
 }
 
-func (s *badgerStore) collectGarbage() {
-	for {
+// maintain gives back space, and looks for damage, until the database closes.
+func (s *badgerStore) maintain() {
+	for round := 1; ; round++ {
 		select {
 		case <-s.db.closed:
 			return
 		case <-time.After(reclaimEvery):
-			if time.Since(s.verified) > verifyEvery {
-				if err := s.verify(); err != nil {
-					s.db.stop(err)
+			if round%scrubRounds == 0 {
+				if err := s.guard.Scrub(); err != nil {
+					s.db.stop(advise(err))
 					return
 				}
 			}
@@ -78,12 +82,8 @@ func (s *badgerStore) reclaim(quiet bool) error {
 // compact flushes the memtable by dropping a key, for want of another way. Badger refuses writes
 // meanwhile, so that is done by the goroutine that writes.
 func (s *badgerStore) compact() error {
-	if err := s.verify(); err != nil { // or the damage would pass into a sound table
-		s.db.stop(err)
-		return err
-	}
 	key, flushed := []byte{tagFlush}, make(chan error, 1)
-	s.db.Store([]Unit{{{Key: key, Value: key}}}, func() { flushed <- s.badger.DropPrefix(key) })
+	s.db.Store([]Unit{{{Key: key, Value: key}}}, func() { flushed <- s.guard.DropPrefix(key) })
 	select {
 	case <-s.db.closed:
 		return nil

@@ -111,7 +111,7 @@ func (v *View) scan(r kv.Range, lend bool, visit func(key, value []byte) bool) e
 	if r.Empty() {
 		return nil
 	}
-	if n := len(r.Start); len(r.End) == n+1 && r.End[n] == 0 && bytes.HasPrefix(r.End, r.Start) { // one key, of which the disk has nothing newer
+	if r.Single() { // of which the disk has nothing newer
 		if c, changed := v.recent.Get(string(r.Start)); changed {
 			if c.value != nil {
 				visit(bytes.Clone(r.Start), c.value)

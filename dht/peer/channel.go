@@ -131,7 +131,7 @@ func (c *channel) dial(ctx context.Context, _ string) (net.Conn, error) {
 	}
 	if err == nil {
 		var stream net.Conn
-		if stream, err = gostream.Dial(ctx, h.p2p, l.id, callProtocol); err == nil {
+		if stream, err = gostream.Dial(ctx, h.p2p, l.id, Protocol); err == nil {
 			var conn net.Conn
 			if conn, err = h.offerSocket(ctx, stream.(carried)); err == nil {
 				return &watched{Conn: conn, link: l}, nil

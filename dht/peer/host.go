@@ -40,17 +40,18 @@ import (
 	"github.com/p2pmr/p2pmr/dht/delay"
 )
 
+// Protocol is the libp2p protocol in which nodes and clients call each other.
+const Protocol = "/p2pmr/grpc/1"
+
 const (
-	callProtocol = "/p2pmr/grpc/1"
 	// bufferSize is that of gRPC's reads and writes. Its default costs a tenth of the throughput.
 	bufferSize = 256 << 10
 
-	// A connection that has been quiet for pingAfter is pinged, and is closed if that takes
-	// silence. Less notices a frozen node sooner, and mistakes more busy ones for frozen.
-	pingAfter = time.Second
-	silence   = 4 * time.Second
+	// silence is how long a connection may bring nothing before it is closed. Less notices a frozen
+	// node sooner, and mistakes more busy ones for frozen.
+	silence = 5 * time.Second
 	// dialTimeout covers TCP, TLS and the proofs.
-	dialTimeout = pingAfter + silence
+	dialTimeout = silence
 	// idleAfter is how long unused streams, and then unused connections, are kept. So a node pings
 	// only the peers that it works with.
 	idleAfter = time.Minute
@@ -169,7 +170,7 @@ func Open(c Config) (*Host, error) {
 		grpc.ReadBufferSize(bufferSize), grpc.WriteBufferSize(bufferSize))
 	h.loopback = bufconn.Listen(bufferSize)
 	inner.SetStreamHandler(relayProtocol, h.serveRelay)
-	if h.streams, err = gostream.Listen(inner, callProtocol); err == nil {
+	if h.streams, err = gostream.Listen(inner, Protocol); err == nil {
 		err = h.listen(c.Listen, c.Advertise)
 	}
 	if err != nil {
@@ -180,16 +181,13 @@ func Open(c Config) (*Host, error) {
 }
 
 func (c Config) options(h *Host) ([]libp2p.Option, error) {
-	muxer := *yamux.DefaultTransport
-	muxer.MaxMessageSize = bufferSize
-	muxer.KeepAliveInterval, muxer.ConnectionWriteTimeout = pingAfter, silence
 	options := []libp2p.Option{
 		libp2p.Identity(h.key),
 		libp2p.Security(securityID, func(id protocol.ID, key crypto.PrivKey, muxers []upgrader.StreamMuxer) (guard, error) {
 			inner, err := tls.New(id, key, muxers)
 			return guard{inner, h}, err
 		}),
-		libp2p.Muxer(yamux.ID, &muxer),
+		libp2p.Muxer(yamux.ID, newMuxer()),
 		libp2p.Transport(func(u transport.Upgrader) *detours {
 			h.detours.upgrader = u
 			return &h.detours
@@ -261,7 +259,7 @@ func (h *Host) hangUpIdle() {
 		was := idle
 		idle = map[network.Conn]bool{}
 		for _, c := range h.swarm.Conns() {
-			idle[c] = !slices.ContainsFunc(c.GetStreams(), func(s network.Stream) bool { return s.Protocol() == callProtocol || s.Protocol() == relayProtocol })
+			idle[c] = !slices.ContainsFunc(c.GetStreams(), func(s network.Stream) bool { return s.Protocol() == Protocol || s.Protocol() == relayProtocol })
 			if idle[c] && was[c] {
 				_ = c.Close() // no call was in flight
 			}

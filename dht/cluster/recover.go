@@ -22,8 +22,12 @@ import (
 	"github.com/p2pmr/p2pmr/dht/shard"
 )
 
-// stepPatience is how long a survivor may be out of reach during a recovery.
-const stepPatience = 30 * time.Second
+const (
+	// lastCall is how long a node must stay silent to be given up. It outlasts a restart.
+	lastCall = 5 * time.Second
+	// stepPatience is how long a survivor may be out of reach during a recovery.
+	stepPatience = 30 * time.Second
+)
 
 var errNotLost = errors.New("the cluster has its majority, and needs no recovery; take out a lost node with `p2pmr cluster remove ID --dead`")
 
@@ -52,15 +56,35 @@ func (c *Client) PlanRecovery(ctx context.Context) (Recovery, error) {
 	return plan, err
 }
 
-// Recover rebuilds the cluster from the survivors of this client's plan, as a new generation. Before the shards
-// grow again it calls mend, to put right what the layers above have lost. It may be cut short
-// anywhere, and called again.
+// Recover rebuilds the cluster from the survivors of this client's plan, as a new generation. It
+// changes nothing if one of the lost nodes answers within a few seconds. Before the shards grow again it
+// calls mend, to put right what the layers above have lost. It may be cut short anywhere, and called again.
 func (c *Client) Recover(ctx context.Context, plan Recovery, mend func(context.Context) error) (_ Recovery, err error) {
+	if err := c.confirmLost(ctx, plan.LostNodes); err != nil {
+		return plan, err
+	}
 	list := c.nextGeneration(plan.LostNodes)
 	if plan.LostRanges, err = c.rebuild(ctx, list, mend); err != nil {
 		return plan, fmt.Errorf("%w; the recovery is unfinished, so run `p2pmr cluster recover` again with --cluster the data folder of a node that runs", err)
 	}
 	return plan, nil
+}
+
+// confirmLost fails if one of nodes answers within lastCall.
+func (c *Client) confirmLost(ctx context.Context, nodes []string) error {
+	for end := time.Now().Add(lastCall); len(nodes) > 0; {
+		last := !time.Now().Before(end)
+		views := ask(ctx, nodes, func(ctx context.Context, id string) (*clusterpb.View, error) {
+			return c.look(ctx, id, &clusterpb.LookRequest{})
+		})
+		if back := sortedKeys(views); len(back) > 0 {
+			return fmt.Errorf("node %s answers again, so nothing was changed; see with `p2pmr cluster recover` whether a recovery is still needed", ring.Short(back[0]))
+		}
+		if last || !delay.For(ctx, min(retryEvery, time.Until(end))) {
+			break
+		}
+	}
+	return context.Cause(ctx)
 }
 
 // nextGeneration returns the list without the lost members.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/p2pmr/p2pmr/dht/cluster/clusterpb"
 	"github.com/p2pmr/p2pmr/dht/kv"
+	"github.com/p2pmr/p2pmr/dht/shard"
 )
 
 // salvage is what each surviving node must do, so that every key has one shard with one replica.
@@ -45,7 +46,7 @@ func planSalvage(logs map[string]*clusterpb.Logs) salvage {
 			newest, kept = append(newest, r), append(kept, r.Shard.Id)
 		}
 	}
-	covered := allKeys.Start
+	covered := shard.AllKeys.Start
 	fillTo := func(key []byte) {
 		if gap := (kv.Range{Start: covered, End: key}); !gap.Empty() {
 			s.lost = append(s.lost, gap)
@@ -61,7 +62,7 @@ func planSalvage(logs map[string]*clusterpb.Logs) salvage {
 		work := s.build[r.node]
 		work.Revive, work.Kept = append(work.Revive, &clusterpb.Shard{Id: r.Shard.Id, Start: r.Shard.Start, End: covered}), kept
 	}
-	fillTo(allKeys.End)
+	fillTo(shard.AllKeys.End)
 	return s
 }
 

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/p2pmr/p2pmr/dht/cluster/clusterpb"
-	"github.com/p2pmr/p2pmr/dht/kv"
 	"github.com/p2pmr/p2pmr/dht/shard"
 )
 
@@ -148,22 +147,19 @@ func shardsIn(views map[string]*clusterpb.View) []shard.Info {
 	})
 }
 
-// allKeys is what the shards own between them.
-var allKeys = kv.Range{End: []byte{0xff}}
-
 // tiled reports whether each key has exactly one of shards, which are in order.
 func tiled(shards []shard.Info) bool {
-	next := allKeys.Start
+	next := shard.AllKeys.Start
 	for _, info := range shards {
 		if !bytes.Equal(info.Range.Start, next) {
 			return false
 		}
 		next = info.Range.End
 	}
-	return bytes.Equal(next, allKeys.End)
+	return bytes.Equal(next, shard.AllKeys.End)
 }
 
 // sortedKeys is never nil, which JSON would show as null.
-func sortedKeys(set map[string]bool) []string {
+func sortedKeys[V any](set map[string]V) []string {
 	return append([]string{}, slices.Sorted(maps.Keys(set))...)
 }

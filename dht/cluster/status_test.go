@@ -24,7 +24,7 @@ func viewsOf(r *roster, down []string) map[string]*clusterpb.View {
 		up := slices.DeleteFunc(slices.Clone(r.voters(id)), func(voter string) bool { return views[voter] == nil })
 		keys := kv.Range{Start: bytes.Repeat([]byte{1}, int(id)), End: bytes.Repeat([]byte{1}, int(id)+1)}
 		if id == shard.Count-1 {
-			keys.End = allKeys.End
+			keys.End = shard.AllKeys.End
 		}
 		for _, voter := range up {
 			// Even with no majority, a leader takes a moment to step down.

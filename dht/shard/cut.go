@@ -119,7 +119,7 @@ func (r *Router) survey(ctx context.Context) (shards []*pb.Status, err error) {
 				return nil, a.err
 			}
 			s := a.reply.Shards[0]
-			if end := s.Range.GetEnd(); allKeys.Contains(end) && !seen[IDAt(end)] {
+			if end := s.Range.GetEnd(); AllKeys.Contains(end) && !seen[IDAt(end)] {
 				next, seen[IDAt(end)] = append(next, IDAt(end)), true
 			}
 			shards = append(shards, s)
@@ -154,7 +154,7 @@ func (r *Router) pinAll(ctx context.Context, shards []*pb.Status) ([]*pin, error
 		}
 		end = p.Range.GetEnd()
 	}
-	if !bytes.Equal(end, allKeys.End) {
+	if !bytes.Equal(end, AllKeys.End) {
 		return nil, errChanged
 	}
 	return ordered, cmp.Or(each(ordered, func(p *pin) error {

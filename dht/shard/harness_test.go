@@ -184,7 +184,7 @@ func (c *testCluster) shards() (all []Info) {
 			}
 			end = s.Range.End
 		}
-		return bytes.Equal(end, allKeys.End)
+		return bytes.Equal(end, AllKeys.End)
 	})
 	return all
 }
@@ -232,7 +232,7 @@ func eventually(t testing.TB, what string, holds func() bool) {
 // keyIn returns a key of a shard.
 func keyIn(id ID, name string) []byte { return append([]byte{kv.FirstBucket + byte(id) - 1}, name...) }
 
-var everything = allKeys
+var everything = AllKeys
 
 func put(value string, keys ...[]byte) (b kv.Batch) {
 	for _, key := range keys {

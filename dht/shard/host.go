@@ -135,7 +135,7 @@ func (h *Host) Register(s grpc.ServiceRegistrar) {
 }
 
 // Route gives the host the router through which its leaders finish transactions. It must precede Start.
-func (h *Host) Route(r *Router) { h.router = r }
+func (h *Host) Route(r *Router) { h.post(func() { h.router = r }) }
 
 // Start begins heartbeats and elections, once the peers within reach have nothing against the folder.
 func (h *Host) Start() {

@@ -22,14 +22,14 @@ type Survivor struct {
 	// Range is the keys that it has all of. That of a replica that missed a split overlaps the next.
 	Range kv.Range
 	// Term is that of its last entry.
-	Term, LastIndex, Applied uint64
+	Term, LastIndex uint64
 }
 
 // Survivors describes the replicas on this node, in the order of their keys.
 func (h *Host) Survivors() (all []Survivor) {
 	_ = h.do(func() { // a host that has stopped has no replicas
 		for _, r := range h.members() {
-			s := Survivor{ID: r.id, Range: r.machine.Layout.Range.Keys(), Applied: r.machine.Applied}
+			s := Survivor{ID: r.id, Range: r.machine.Layout.Range.Keys()}
 			if handingOver(r.machine.Layout) {
 				s.Range.End = r.machine.Layout.Surplus.Range.End
 			}

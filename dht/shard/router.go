@@ -96,7 +96,7 @@ func (r *Router) learn(node string, statuses []*pb.Status) {
 		k.applied = max(k.applied, s.Applied)
 		r.shards[ID(s.Shard)] = k
 		end := s.Range.GetEnd()
-		if _, heard := r.shards[IDAt(end)]; !heard && allKeys.Contains(end) {
+		if _, heard := r.shards[IDAt(end)]; !heard && AllKeys.Contains(end) {
 			r.shards[IDAt(end)] = known{Info: Info{ID: IDAt(end), Range: kv.Range{Start: end, End: end}, Voters: s.Voters}}
 		}
 	}
@@ -113,10 +113,21 @@ func (r *Router) owner(key []byte) (ID, error) {
 		})
 	}
 	after := sort.Search(len(r.ordered), func(i int) bool { return bytes.Compare(r.shards[r.ordered[i]].Range.Start, key) > 0 })
-	if after == 0 || !allKeys.Contains(key) {
+	if after == 0 || !AllKeys.Contains(key) {
 		return 0, fmt.Errorf("no shard owns the key %q", key)
 	}
 	return r.shards[r.ordered[after-1]].ID, nil
+}
+
+// Likely returns a few nodes, of which one is likely to lead the shard of key. It asks nobody.
+func (r *Router) Likely(key []byte) []string {
+	id, err := r.owner(key)
+	if err != nil {
+		return nil
+	}
+	nodes := slices.Concat(r.shard(id).Voters, r.candidates(id))
+	slices.Sort(nodes)
+	return slices.Compact(nodes)
 }
 
 // Read implements kv.Store.

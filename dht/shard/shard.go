@@ -27,8 +27,8 @@ func IDAt(start []byte) ID {
 	return Count + ID(xxh3.Hash(start)>>16) // short enough for a number in JSON
 }
 
-// allKeys is what the shards own between them.
-var allKeys = kv.Range{End: []byte{0xff}}
+// AllKeys is what the shards own between them.
+var AllKeys = kv.Range{End: []byte{0xff}}
 
 const (
 	// Root owns the keys below kv.FirstBucket.
@@ -61,7 +61,7 @@ func firstRange(id ID) kv.Range {
 		r.Start = []byte{r.End[0] - 1}
 	}
 	if id == Count-1 {
-		r.End = allKeys.End
+		r.End = AllKeys.End
 	}
 	return r
 }

@@ -48,7 +48,7 @@ func (h *Host) streamSnapshot(node string, data *disk.View, letter *pb.Letter) e
 	if err != nil {
 		return err
 	}
-	last, err := data.Chunks(allKeys, func(entries []*pb.Write) error {
+	last, err := data.Chunks(AllKeys, func(entries []*pb.Write) error {
 		watchdog.Reset(chunkTimeout)
 		return stream.Send(&pb.Chunk{Entries: entries})
 	})

@@ -29,7 +29,7 @@ func (s *Service) Submit(ctx context.Context, job *servicepb.Submission) (*servi
 	seated, err := s.coordinate(record.IDOf(job.Status.Id), newcomer, job.Definition, func() (*servicepb.Status, error) {
 		crash.At("job.before-create")
 		defer crash.At("job.after-create")
-		lease := &servicepb.Lease{Holder: s.node.Cluster.Self(), Epoch: 1, Files: job.Files}
+		lease := &servicepb.Lease{Holder: s.node.Cluster.Self(), Epoch: 1, Files: job.Files, Suspects: []*servicepb.Process{s.host.Process()}}
 		// A submitter that has turned to another node must not cut this short.
 		if created, err := record.Create(s.ctx, s.node.Cluster, job, lease); !created || err != nil {
 			return nil, err
@@ -46,10 +46,9 @@ func (s *Service) Submit(ctx context.Context, job *servicepb.Submission) (*servi
 
 // Take implements servicepb.JobsServer.
 func (s *Service) Take(ctx context.Context, lapse *servicepb.Lapse) (*servicepb.Empty, error) {
-	id := record.IDOf(lapse.Id)
-	seated, err := s.coordinate(id, admit.Job{Queue: lapse.Queue, Priority: lapse.Priority}, nil, func() (*servicepb.Status, error) {
+	seated, err := s.coordinate(record.IDOf(lapse.Id), admit.Job{Queue: lapse.Queue, Priority: lapse.Priority}, nil, func() (*servicepb.Status, error) {
 		defer crash.At("job.after-take")
-		return record.Take(ctx, s.node.Cluster, id, lapse.Epoch, s.node.Cluster.Self(), time.Now())
+		return record.Take(ctx, s.node.Cluster, lapse, s.host.Process(), time.Now())
 	})
 	if !seated {
 		return nil, status.Error(codes.ResourceExhausted, "the node has no room for the job")
@@ -80,6 +79,11 @@ func (s *Service) Renew(_ context.Context, jobs *servicepb.JobIDs) (*servicepb.J
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return &servicepb.JobIDs{Ids: slices.DeleteFunc(slices.Clone(jobs.Ids), func(id []byte) bool { return s.jobs[record.IDOf(id)] == nil })}, nil
+}
+
+// Identify implements servicepb.JobsServer.
+func (s *Service) Identify(context.Context, *servicepb.Empty) (*servicepb.Process, error) {
+	return s.host.Process(), nil
 }
 
 // Recheck implements servicepb.JobsServer.

@@ -102,6 +102,11 @@ func (s *Service) coordinate(id record.ID, job admit.Job, fresh *servicepb.Defin
 		return false, nil
 	}
 	defer close(place.decided)
+	queuesRead := make(chan struct{}) // the job's own may have just been set
+	s.running.Go(func() {
+		defer close(queuesRead)
+		s.host.ReadQueues()
+	})
 	status, err := acquire()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -122,7 +127,7 @@ func (s *Service) coordinate(id record.ID, job admit.Job, fresh *servicepb.Defin
 	place.leader, place.stop = lead.New(s.node, status), stop
 	go func() {
 		defer stop()
-		s.host.ReadQueues() // the job's own may have just been set
+		<-queuesRead
 		if place.leader.Run(ctx, fresh); ctx.Err() != nil {
 			ctx, cancel := context.WithTimeout(context.Background(), releaseWait)
 			defer cancel()

@@ -139,9 +139,6 @@ func (f *attemptFiles) note(err error) error {
 }
 
 func (f *attemptFiles) Open(piece int) (fsys.File, error) {
-	if piece < 0 || piece >= len(f.split.GetPieces()) {
-		return nil, errors.New("the worker asked for a file that is not in its split")
-	}
 	info, open := plan.InfoOf(f.split.Pieces[piece].File), s3.Beside(f.host.Files).Open
 	if fsys.IsTable(info.Path) {
 		open = f.host.Tables.Open

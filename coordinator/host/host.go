@@ -8,6 +8,7 @@ package host
 import (
 	"context"
 	"log/slog"
+	"math/rand/v2"
 	"path/filepath"
 	"sync"
 	"time"
@@ -50,6 +51,7 @@ func (c Config) jobsDir() string { return filepath.Join(c.Scratch, "jobs") }
 type Host struct {
 	servicepb.UnimplementedTasksServer
 	Config
+	process  *servicepb.Process
 	exchange *exchange.Exchange
 	ctx      context.Context
 	stop     context.CancelFunc
@@ -65,7 +67,8 @@ type Host struct {
 
 // New registers a host's services. It must be closed.
 func New(services grpc.ServiceRegistrar, c Config) (*Host, error) {
-	h := &Host{Config: c, jobs: map[record.ID]*job{}, admit: admit.New(c.Offer), tenants: map[*admit.Task]tenant{}}
+	h := &Host{Config: c, jobs: map[record.ID]*job{}, admit: admit.New(c.Offer), tenants: map[*admit.Task]tenant{}, outcomes: map[jobpb.Outcome]int64{}}
+	h.process = &servicepb.Process{Node: c.Cluster.Self(), Start: rand.Uint64() | 1}
 	if h.Machine == nil {
 		var err error
 		if h.Machine, err = newSystem(c); err != nil {
@@ -78,6 +81,9 @@ func New(services grpc.ServiceRegistrar, c Config) (*Host, error) {
 	h.every(workerIdle/4, func(now time.Time) { h.Machine.Expire(now.Add(-workerIdle)) })
 	return h, nil
 }
+
+// Process tells this start of the node from its others. The caller must not change it.
+func (h *Host) Process() *servicepb.Process { return h.process }
 
 // Start begins the loops that need the node to serve.
 func (h *Host) Start() {

@@ -109,7 +109,7 @@ func (h *Host) start(j *job, room *admit.Task, a *jobpb.Assignment) {
 		report.Node = h.Cluster.Self()
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		h.count(report.Outcome)
+		h.outcomes[report.Outcome]++
 		delete(j.running, key)
 		if ctx.Err() == nil { // else nobody waits for it
 			j.reports[key] = report

@@ -73,7 +73,7 @@ func (h *Host) link(hello *servicepb.Hello, l *link) (*job, error) {
 	}
 	h.unlink(j, j.link)
 	j.epoch, j.link = hello.Epoch, l
-	sync := &servicepb.Sync{Reports: slices.Collect(maps.Values(j.reports)), Runs: slices.Clone(j.runs)}
+	sync := &servicepb.Sync{Reports: slices.Collect(maps.Values(j.reports)), Runs: slices.Clone(j.runs), Start: h.process.Start}
 	for key := range j.running {
 		sync.Running = append(sync.Running, key.ID())
 	}

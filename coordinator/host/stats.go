@@ -22,11 +22,3 @@ func (h *Host) Stats() Stats {
 	defer h.mu.Unlock()
 	return Stats{h.Offer, h.admit.Usage(), maps.Clone(h.outcomes)}
 }
-
-// count notes the end of an attempt. The caller holds mu.
-func (h *Host) count(outcome jobpb.Outcome) {
-	if h.outcomes == nil {
-		h.outcomes = map[jobpb.Outcome]int64{}
-	}
-	h.outcomes[outcome]++
-}

@@ -1473,7 +1473,9 @@ type Assignment struct {
 	Runs   []*Run   `protobuf:"bytes,5,rep,name=runs" json:"runs,omitempty"`
 	Bounds [][]byte `protobuf:"bytes,6,rep,name=bounds" json:"bounds,omitempty"`
 	// Of the outputs of the stages that it reads, as they were when the attempt was made.
-	InputDigest   uint64 `protobuf:"fixed64,7,opt,name=input_digest,json=inputDigest" json:"input_digest,omitempty"`
+	InputDigest uint64 `protobuf:"fixed64,7,opt,name=input_digest,json=inputDigest" json:"input_digest,omitempty"`
+	// How many runs there were, once a host has dropped them for its worker's sake.
+	RunCount      int32 `protobuf:"varint,8,opt,name=run_count,json=runCount" json:"run_count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1553,6 +1555,13 @@ func (x *Assignment) GetBounds() [][]byte {
 func (x *Assignment) GetInputDigest() uint64 {
 	if x != nil {
 		return x.InputDigest
+	}
+	return 0
+}
+
+func (x *Assignment) GetRunCount() int32 {
+	if x != nil {
+		return x.RunCount
 	}
 	return 0
 }
@@ -1647,7 +1656,13 @@ type Report struct {
 	// It leaves no part, as its output is lazy or null.
 	NoPart bool `protobuf:"varint,60,opt,name=no_part,json=noPart" json:"no_part,omitempty"`
 	// The other files that it wrote, each with its path within the job's output.
-	SideOutputs   []*File `protobuf:"bytes,30,rep,name=side_outputs,json=sideOutputs" json:"side_outputs,omitempty"`
+	SideOutputs []*File `protobuf:"bytes,30,rep,name=side_outputs,json=sideOutputs" json:"side_outputs,omitempty"`
+	// The rest is for SILENT. This is the start of its node, as in Sync.
+	NodeStart uint64 `protobuf:"fixed64,31,opt,name=node_start,json=nodeStart" json:"node_start,omitempty"`
+	// It is still running, on the node of a coordinator that could not journal their common end.
+	Presumed bool `protobuf:"varint,32,opt,name=presumed" json:"presumed,omitempty"`
+	// This takes back the attempt's earlier report, since its node did not go down.
+	Cleared       bool `protobuf:"varint,33,opt,name=cleared" json:"cleared,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1806,6 +1821,27 @@ func (x *Report) GetSideOutputs() []*File {
 		return x.SideOutputs
 	}
 	return nil
+}
+
+func (x *Report) GetNodeStart() uint64 {
+	if x != nil {
+		return x.NodeStart
+	}
+	return 0
+}
+
+func (x *Report) GetPresumed() bool {
+	if x != nil {
+		return x.Presumed
+	}
+	return false
+}
+
+func (x *Report) GetCleared() bool {
+	if x != nil {
+		return x.Cleared
+	}
+	return false
 }
 
 // HotKey is the key with most values of those that a task read from runs.
@@ -2309,7 +2345,7 @@ const file_coordinator_jobpb_job_proto_rawDesc = "" +
 	"\x06number\x18\x04 \x01(\x05R\x06number\"I\n" +
 	"\x03Run\x12.\n" +
 	"\aattempt\x18\x01 \x01(\v2\x14.p2pmr.job.AttemptIDR\aattempt\x12\x12\n" +
-	"\x04node\x18\x02 \x01(\tR\x04node\"\xff\x01\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\"\x9c\x02\n" +
 	"\n" +
 	"Assignment\x12$\n" +
 	"\x02id\x18\x01 \x01(\v2\x14.p2pmr.job.AttemptIDR\x02id\x12&\n" +
@@ -2318,11 +2354,12 @@ const file_coordinator_jobpb_job_proto_rawDesc = "" +
 	"\x05split\x18\x04 \x01(\v2\x10.p2pmr.job.SplitR\x05split\x12\"\n" +
 	"\x04runs\x18\x05 \x03(\v2\x0e.p2pmr.job.RunR\x04runs\x12\x16\n" +
 	"\x06bounds\x18\x06 \x03(\fR\x06bounds\x12!\n" +
-	"\finput_digest\x18\a \x01(\x06R\vinputDigest\"I\n" +
+	"\finput_digest\x18\a \x01(\x06R\vinputDigest\x12\x1b\n" +
+	"\trun_count\x18\b \x01(\x05R\brunCount\"I\n" +
 	"\aCounter\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\x03R\x05value\"\xd2\x04\n" +
+	"\x05value\x18\x03 \x01(\x03R\x05value\"\xa7\x05\n" +
 	"\x06Report\x12$\n" +
 	"\x02id\x18\x01 \x01(\v2\x14.p2pmr.job.AttemptIDR\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12,\n" +
@@ -2342,7 +2379,11 @@ const file_coordinator_jobpb_job_proto_rawDesc = "" +
 	"\askipped\x18\x0f \x03(\tR\askipped\x12*\n" +
 	"\ahot_key\x18\x10 \x01(\v2\x11.p2pmr.job.HotKeyR\x06hotKey\x12\x17\n" +
 	"\ano_part\x18< \x01(\bR\x06noPart\x122\n" +
-	"\fside_outputs\x18\x1e \x03(\v2\x0f.p2pmr.job.FileR\vsideOutputs\"D\n" +
+	"\fside_outputs\x18\x1e \x03(\v2\x0f.p2pmr.job.FileR\vsideOutputs\x12\x1d\n" +
+	"\n" +
+	"node_start\x18\x1f \x01(\x06R\tnodeStart\x12\x1a\n" +
+	"\bpresumed\x18  \x01(\bR\bpresumed\x12\x18\n" +
+	"\acleared\x18! \x01(\bR\acleared\"D\n" +
 	"\x06HotKey\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x18\n" +
 	"\arecords\x18\x02 \x01(\x03R\arecords\x12\x0e\n" +

@@ -123,7 +123,21 @@ func (c *Coordinator) tell(l *link) {
 // grant answers a node that has room for a task.
 func (c *Coordinator) grant(l *link) {
 	crash.At("job.grant")
-	g := &servicepb.Grant{Assignment: c.tasks.Next(l.node), More: c.tasks.Has(l.node)}
+	a := c.tasks.Next(l.node)
+	if a == nil || l.node != c.Cluster.Self() || c.Status().CoordinatorsLost == 0 {
+		c.answer(l, a)
+		return
+	}
+	// The task may be what took the last coordinator down, too soon for the journal to tell.
+	c.journalLosses(c.tasks.Presume())
+	c.journal.queue[len(c.journal.queue)-1].then = func() { c.answer(l, a) }
+}
+
+func (c *Coordinator) answer(l *link, a *jobpb.Assignment) {
+	if c.links.open[l.node] != l {
+		return
+	}
+	g := &servicepb.Grant{Assignment: a, More: c.tasks.Has(l.node)}
 	c.links.setTold(l, g.More)
 	c.links.announced = min(c.links.announced, c.tasks.Demand())
 	l.out.Put(&servicepb.ToNode{Kind: &servicepb.ToNode_Grant{Grant: g}})

@@ -55,6 +55,7 @@ type entry struct {
 	piece  *servicepb.Log
 	output *jobpb.File
 	side   sideOutputs
+	then   func() // if not nil, it is called once the entry is stored
 }
 
 // add queues a report, whose attempt has printed log.
@@ -103,7 +104,7 @@ func (c *Coordinator) store(b batch) error {
 	if b.last != nil {
 		crash.At("job.before-commit")
 		defer crash.At("job.after-commit")
-	} else if slices.ContainsFunc(b.entries, func(e entry) bool { return e.report != nil }) {
+	} else if slices.ContainsFunc(b.entries, func(e entry) bool { return e.report != nil && !e.report.Presumed }) {
 		crash.At("job.before-journal")
 		defer crash.At("job.after-journal")
 	}
@@ -214,8 +215,11 @@ func (c *Coordinator) acknowledge(entries []entry) {
 		if e.report != nil && !e.void {
 			c.tasks.Journaled(e.report)
 		}
-		if e.report != nil {
+		if e.report != nil && e.report.Outcome != jobpb.Outcome_OUTCOME_SILENT { // or else the node's own report may be yet to come
 			byNode[e.report.Node] = append(byNode[e.report.Node], e.report.Id)
+		}
+		if e.then != nil {
+			e.then()
 		}
 	}
 	for node, ids := range byNode {

@@ -117,6 +117,7 @@ func (c *Coordinator) Run(ctx context.Context, fresh *servicepb.Definition) {
 				c.survey()
 				c.watchQueues()
 				c.tasks.Tick(now)
+				c.inquire()
 				c.widen()
 				c.step()
 				c.show(now)

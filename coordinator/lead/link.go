@@ -43,6 +43,7 @@ type link struct {
 	node   string
 	out    *outbox.Outbox[*servicepb.ToNode]
 	synced bool
+	start  uint64 // of the node, once synced
 	told   bool   // the node will ask for a task when it has room
 	lack   string // why it has none
 }
@@ -86,9 +87,7 @@ func (c *Coordinator) disconnected(l *link, err error) {
 	c.links.broken[l.node] = time.Now()
 	c.resurvey(l.node)
 	if c.journal.last == nil {
-		for _, report := range c.tasks.Lose(l.node, errors.Is(err, io.EOF)) { // only a node that stops ends the stream in good order
-			c.journal.add(c.plan, entry{report: report}, nil)
-		}
+		c.journalLosses(c.tasks.Lose(l.node, errors.Is(err, io.EOF))) // only a node that stops ends the stream in good order
 	}
 }
 
@@ -112,9 +111,10 @@ func (c *Coordinator) receive(l *link, m *servicepb.FromNode) {
 
 // sync takes on what a node has done or is doing for an earlier coordinator, or on an earlier link.
 func (c *Coordinator) sync(l *link, s *servicepb.Sync) {
-	l.synced = true
+	l.synced, l.start = true, s.Start
 	delete(c.links.broken, l.node)
 	c.resurvey(l.node)
+	c.journalLosses(c.tasks.Heard(l.node, s.Start))
 	c.tasks.Holds(l.node, s.Runs)
 	for _, report := range s.Reports {
 		c.report(report)

@@ -42,7 +42,7 @@ func (c *Coordinator) load(fresh *servicepb.Definition) {
 			return err
 		}
 		c.spec, c.plan, c.tasks, c.links.surveyed = d.Spec, d.Plan, sched.New(d.Plan, d.Spec, c.epoch, c.nearest), nil
-		c.tasks.CoordinatedFrom(c.Cluster.Self(), c.waryUntil())
+		c.tasks.CoordinatedFrom(c.Cluster.Self())
 		c.survey()
 		if err := c.loadCircle(); err != nil {
 			return err
@@ -71,16 +71,6 @@ func (c *Coordinator) load(fresh *servicepb.Definition) {
 	} else if err != nil {
 		c.end(fmt.Errorf("the job's plan cannot be read: %w; submit it again", err))
 	}
-}
-
-// waryUntil keeps tasks from this node at first, if earlier coordinators may have fallen with one of
-// them. Such a task had started, so it is among the first to start again, and its next loss is journaled.
-func (c *Coordinator) waryUntil() time.Time {
-	const losses, span = 2, time.Minute
-	if c.Status().CoordinatorsLost < losses {
-		return time.Time{}
-	}
-	return time.Now().Add(span)
 }
 
 func (c *Coordinator) definition(d *servicepb.Definition) (_ *servicepb.Definition, err error) {

@@ -29,13 +29,15 @@ func (c *Coordinator) finish(b batch) error {
 	if b.last.GetState() != servicepb.State_STATE_SUCCEEDED || !fsys.IsObject(c.spec.Output) {
 		return c.store(b)
 	}
-	if err := c.store(batch{at: b.at, entries: b.entries, steady: true}); err != nil {
+	last := b.last
+	b.last, b.steady = nil, true
+	if err := c.store(b); err != nil {
 		return err
 	}
 	if err := c.deliver(); err != nil {
 		return err
 	}
-	return c.store(batch{last: b.last})
+	return c.store(batch{last: last})
 }
 
 func (c *Coordinator) deliver() error {

@@ -32,14 +32,17 @@ func (s *snag) note(r *jobpb.Report, now time.Time) {
 
 // unreached is a clause that names the nodes whose links are broken, or "".
 func (c *Coordinator) unreached() string {
-	var names []string
-	for _, node := range slices.Sorted(maps.Keys(c.links.broken)) {
-		if names = append(names, ring.Short(node)); len(names) == 5 {
-			break
-		}
-	}
-	if names == nil {
+	if len(c.links.broken) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("; its coordinator, node %s, does not reach %s", ring.Short(c.Cluster.Self()), strings.Join(names, ", "))
+	return fmt.Sprintf("; its coordinator, node %s, does not reach %s", ring.Short(c.Cluster.Self()), someNames(slices.Sorted(maps.Keys(c.links.broken))))
+}
+
+// someNames lists the first few of some nodes.
+func someNames(nodes []string) string {
+	var names []string
+	for _, node := range nodes[:min(len(nodes), 5)] {
+		names = append(names, ring.Short(node))
+	}
+	return strings.Join(names, ", ")
 }

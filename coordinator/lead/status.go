@@ -1,6 +1,7 @@
 package lead
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,7 +13,6 @@ import (
 	"github.com/p2pmr/p2pmr/coordinator/jobpb"
 	"github.com/p2pmr/p2pmr/coordinator/servicepb"
 	"github.com/p2pmr/p2pmr/coordinator/worker"
-	"github.com/p2pmr/p2pmr/dht/ring"
 )
 
 // patience is how long a job may run nothing before it says why.
@@ -63,6 +63,7 @@ func (c *Coordinator) show(now time.Time) {
 	if now.Before(c.snag.until) {
 		status.Waiting = c.snag.why
 	}
+	status.Waiting = cmp.Or(c.accusation(), status.Waiting)
 	c.setStatus(status)
 }
 
@@ -74,7 +75,7 @@ func (c *Coordinator) lack() string {
 	platform := false
 	for _, m := range c.Cluster.Ring().Members() {
 		if c.canRun(m) {
-			able = append(able, ring.Short(m.ID))
+			able = append(able, m.ID)
 		}
 		if c.hasProgram(m) {
 			platform, largest = true, worker.Resources{MilliCPUs: max(largest.MilliCPUs, m.MilliCPUs), Memory: max(largest.Memory, m.Memory)}
@@ -86,7 +87,7 @@ func (c *Coordinator) lack() string {
 	case len(able) == 0:
 		return fmt.Sprintf("each task needs %s, and the largest nodes offer %s; submit it with a lower --cpus or --memory, or add a larger node", need, largest)
 	case len(c.links.usable) == 0:
-		return fmt.Sprintf("the nodes that can run its tasks are down, leaving or in maintenance (%s); bring one back", strings.Join(able[:min(len(able), 5)], ", "))
+		return fmt.Sprintf("the nodes that can run its tasks are down, leaving or in maintenance (%s); bring one back", someNames(able))
 	}
 	for _, node := range slices.Sorted(maps.Keys(c.links.open)) {
 		if l := c.links.open[node]; l.told && l.lack != "" {

@@ -53,6 +53,7 @@ func (c *Coordinator) takingUp() bool {
 	for _, report := range t.reports {
 		c.report(report)
 	}
+	c.journalLosses(c.tasks.LoseOrphans(c.Status().CoordinatorsLost == 0))
 	c.Log.Info("took over", "unjournaled_reports", len(t.reports))
 	return false
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/p2pmr/p2pmr/coordinator/record"
 	"github.com/p2pmr/p2pmr/coordinator/servicepb"
 	"github.com/p2pmr/p2pmr/dht"
+	"github.com/p2pmr/p2pmr/dht/ring"
 )
 
 const (
@@ -32,16 +33,17 @@ type warden struct {
 	log     *slog.Logger
 	calls   sync.WaitGroup
 
-	mu      sync.Mutex
-	table   Table
-	asking  map[string]bool // by holder
-	handing map[record.ID]bool
+	mu     sync.Mutex
+	table  Table
+	asking map[string]bool // by holder
+	// Jobs that wait for word of their suspects are apart, so that they hold up no others.
+	handing, inquiring map[record.ID]bool
 }
 
 // Watch renews the leases in the shards that this node leads, and hands on those that lapse,
 // until ctx ends.
 func Watch(ctx context.Context, cluster dht.Member, queue func(string) admit.Queue, log *slog.Logger) {
-	w := &warden{cluster: cluster, queue: queue, log: log, asking: map[string]bool{}, handing: map[record.ID]bool{}}
+	w := &warden{cluster: cluster, queue: queue, log: log, asking: map[string]bool{}, handing: map[record.ID]bool{}, inquiring: map[record.ID]bool{}}
 	defer w.calls.Wait()
 	for tick := time.Tick(interval); ; {
 		select {
@@ -68,10 +70,19 @@ func (w *warden) round(ctx context.Context) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, l := range inTurn(w.table.Observe(time.Now(), leases), stored, w.queue) {
-		if len(w.handing) < takersAtOnce && !w.handing[l.Job] {
-			w.handing[l.Job] = true
+		busy := w.handing
+		if len(stored[l.Job].Suspects) >= record.MaxSuspects {
+			busy = w.inquiring
+		}
+		if len(busy) < takersAtOnce && !busy[l.Job] {
+			busy[l.Job] = true
 			alive := w.table.Alive(l)
-			w.calls.Go(func() { w.handOver(ctx, l, stored[l.Job], alive) })
+			w.calls.Go(func() {
+				w.handOver(ctx, l, stored[l.Job], alive)
+				w.mu.Lock()
+				defer w.mu.Unlock()
+				delete(busy, l.Job)
+			})
 		}
 	}
 	for holder, held := range byHolder {
@@ -104,21 +115,47 @@ func (w *warden) renew(ctx context.Context, holder string, leases []Lease) {
 
 // handOver offers a lease to the live nodes in the job's order on the ring.
 func (w *warden) handOver(ctx context.Context, l Lease, stored *servicepb.Lease, holderAlive bool) {
-	defer func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		delete(w.handing, l.Job)
-	}()
+	lapse := &servicepb.Lapse{Id: l.Job[:], Epoch: l.Epoch, Queue: stored.Queue, Priority: stored.Priority}
+	if len(stored.Suspects) >= record.MaxSuspects {
+		var known bool
+		if lapse.Survivors, known = w.survivors(ctx, stored.Suspects); !known {
+			return
+		}
+	}
 	offers := 0
 	for m := range w.cluster.Ring().Order(l.Job[:]) {
 		if m.ID == l.Holder && !holderAlive || !w.cluster.Reachable(m.ID) {
 			continue
 		}
 		call, cancel := context.WithTimeout(ctx, takeTimeout)
-		_, err := servicepb.NewJobsClient(w.cluster.Conn(m.ID)).Take(call, &servicepb.Lapse{Id: l.Job[:], Epoch: l.Epoch, Queue: stored.Queue, Priority: stored.Priority})
+		_, err := servicepb.NewJobsClient(w.cluster.Conn(m.ID)).Take(call, lapse)
 		cancel()
 		if offers++; err == nil || status.Code(err) == codes.FailedPrecondition || offers == candidates {
 			return
 		}
 	}
+}
+
+// survivors returns the suspects that were only cut off or paused. That there are none is known
+// only once each has started anew, or been given up by the cluster.
+func (w *warden) survivors(ctx context.Context, suspects []*servicepb.Process) (alive []*servicepb.Process, known bool) {
+	ctx, cancel := context.WithTimeout(ctx, silence/2)
+	defer cancel()
+	answers := make([]*servicepb.Process, len(suspects))
+	var calls sync.WaitGroup
+	for i, p := range suspects {
+		calls.Go(func() {
+			answers[i], _ = servicepb.NewJobsClient(w.cluster.Conn(p.Node)).Identify(ctx, &servicepb.Empty{}) // silence is an answer too
+		})
+	}
+	calls.Wait()
+	missing := false
+	for i, p := range suspects {
+		if m, member := w.cluster.Ring().Member(p.Node); answers[i] == nil {
+			missing = missing || member && m.State == ring.Live
+		} else if answers[i].Start == p.Start {
+			alive = append(alive, p)
+		}
+	}
+	return alive, len(alive) > 0 || !missing
 }

@@ -60,9 +60,6 @@ type splitFiles struct {
 }
 
 func (s splitFiles) Open(piece int) (fsys.File, error) {
-	if piece < 0 || piece >= len(s.split.GetPieces()) {
-		return nil, errors.New("the worker asked for a file that is not in its split")
-	}
 	return s.files.Open(s.ctx, plan.InfoOf(s.split.Pieces[piece].File))
 }
 

@@ -18,12 +18,12 @@ const Retention = 14 * 24 * time.Hour
 
 // History bounds what is kept of the ended jobs in one of the kv.Buckets. The oldest go first.
 type History struct {
-	Jobs     int
-	LogBytes int64
+	Jobs                  int
+	StatusBytes, LogBytes int64
 }
 
-// DefaultHistory comes to 20,000 jobs and 1 GiB of logs in a cluster.
-var DefaultHistory = History{Jobs: 20_000 / kv.Buckets, LogBytes: 1 << 30 / kv.Buckets}
+// DefaultHistory comes to 20,000 jobs, 32 MiB of their statuses and 1 GiB of logs in a cluster.
+var DefaultHistory = History{Jobs: 20_000 / kv.Buckets, StatusBytes: 32 << 20 / kv.Buckets, LogBytes: 1 << 30 / kv.Buckets}
 
 // Expire trims the history in the shards that a node leads.
 func (h History) Expire(ctx context.Context, node dht.Member, now time.Time) error {
@@ -32,17 +32,17 @@ func (h History) Expire(ctx context.Context, node dht.Member, now time.Time) err
 		if err != nil {
 			return err
 		}
-		var ended []*servicepb.Status
+		var ended []endedJob
 		for _, e := range entries {
 			s := &servicepb.Status{}
 			if err := proto.Unmarshal(e.Value, s); err != nil {
 				return err
 			}
 			if s.Progress = nil; Over(s) {
-				ended = append(ended, s)
+				ended = append(ended, endedJob{s, int64(len(e.Value))})
 			}
 		}
-		slices.SortFunc(ended, func(a, b *servicepb.Status) int { return cmp.Compare(b.Finished, a.Finished) })
+		slices.SortFunc(ended, func(a, b endedJob) int { return cmp.Compare(b.Finished, a.Finished) })
 		if err := h.trim(ctx, node, ended, now); err != nil {
 			return err
 		}
@@ -50,12 +50,20 @@ func (h History) Expire(ctx context.Context, node dht.Member, now time.Time) err
 	return nil
 }
 
+// endedJob is a status without its progress, and what it takes with that.
+type endedJob struct {
+	*servicepb.Status
+	bytes int64
+}
+
 // trim is given jobs with the last to end first.
-func (h History) trim(ctx context.Context, store kv.Store, ended []*servicepb.Status, now time.Time) (err error) {
-	var logged int64
-	for i, s := range ended {
+func (h History) trim(ctx context.Context, store kv.Store, ended []endedJob, now time.Time) (err error) {
+	var kept, logged int64
+	for i, job := range ended {
+		s, full := job.Status, i >= h.Jobs || kept > h.StatusBytes
+		kept += job.bytes
 		// A result that waits for its submitter is not crowded out.
-		if now.Sub(time.UnixMilli(s.Finished)) > Retention || i >= h.Jobs && !Unfetched(s) {
+		if now.Sub(time.UnixMilli(s.Finished)) > Retention || full && !Unfetched(s) {
 			err = forget(ctx, store, s)
 		} else if err = settle(ctx, store, s); err == nil && s.LogBytes > 0 {
 			if logged += s.LogBytes; logged > h.LogBytes {

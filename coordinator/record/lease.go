@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -13,8 +14,8 @@ import (
 	"github.com/p2pmr/p2pmr/dht/kv"
 )
 
-// maxStalls stops a job whose coordination takes down whichever node it lands on.
-const maxStalls = 3
+// MaxSuspects stops a job whose coordination takes down whichever node it lands on.
+const MaxSuspects = 3
 
 // ErrFenced says that a lease is no longer at the given epoch: it has moved on, or its job has ended.
 var ErrFenced = errors.New("the job has ended or has another coordinator")
@@ -35,12 +36,12 @@ func Active(ctx context.Context, store kv.Store, id ID) (bool, error) {
 	return len(page.Entries) > 0, err
 }
 
-// Take gives node the lease at the epoch after lapsed, and returns the job's status. That shows
-// the job as failed, instead, if too many holders in a row have been lost.
-func Take(ctx context.Context, store kv.Store, id ID, lapsed uint64, node string, now time.Time) (*servicepb.Status, error) {
-	status := &servicepb.Status{}
+// Take gives taker a lapsed lease at its next epoch, and returns the job's status. That shows the
+// job as failed, instead, if the lease has MaxSuspects and none is among the survivors.
+func Take(ctx context.Context, store kv.Store, lapse *servicepb.Lapse, taker *servicepb.Process, now time.Time) (*servicepb.Status, error) {
+	id, status := IDOf(lapse.Id), &servicepb.Status{}
 	return status, kv.Update(ctx, store, func(tx *kv.Txn) error {
-		lease, err := Hold(tx, id, lapsed)
+		lease, err := Hold(tx, id, lapse.Epoch)
 		if err == nil {
 			_, err = get(tx, statuses.Key(id[:]), status)
 		}
@@ -48,31 +49,30 @@ func Take(ctx context.Context, store kv.Store, id ID, lapsed uint64, node string
 			return err
 		}
 		if lease.Holder != "" {
-			lease.Stalls++
 			lease.CoordinatorsLost++
 		}
-		lease.Holder, lease.Epoch = node, lapsed+1
-		status.Coordinator, status.Epoch, status.Stalls, status.CoordinatorsLost = node, lease.Epoch, lease.Stalls, lease.CoordinatorsLost
-		if lease.Stalls < maxStalls {
+		down := slices.DeleteFunc(lease.Suspects, func(suspect *servicepb.Process) bool {
+			return slices.ContainsFunc(lapse.Survivors, func(p *servicepb.Process) bool { return proto.Equal(p, suspect) })
+		})
+		lease.Holder, lease.Epoch, lease.Suspects = taker.Node, lapse.Epoch+1, append(down, taker)
+		status.Coordinator, status.Epoch, status.Stalls, status.CoordinatorsLost = lease.Holder, lease.Epoch, int32(len(down)), lease.CoordinatorsLost
+		if len(down) < MaxSuspects {
 			put(tx, leases.Key(id[:]), lease)
 			return nil
 		}
 		Stop(status, servicepb.State_STATE_FAILED, fmt.Sprintf(
-			"%d nodes in a row went down soon after they began to coordinate this job; see their logs before you submit it again", maxStalls), now)
+			"%d nodes in a row went down soon after they began to coordinate this job; see their logs before you submit it again", MaxSuspects), now)
 		return End(tx, lease, status)
 	})
 }
 
 // Steady records that a lease's holder has got somewhere with the job.
 func Steady(tx *kv.Txn, id ID, lease *servicepb.Lease) {
-	if lease.Stalls != steady {
-		lease.Stalls = steady
+	if len(lease.Suspects) > 0 {
+		lease.Suspects = nil
 		put(tx, leases.Key(id[:]), lease)
 	}
 }
-
-// steady is the count of stalls at which the loss of the present holder is not one.
-const steady = -1
 
 // Release gives up the lease that status names, so that a node with room takes it. Until then
 // the job shows the progress of status.
@@ -91,7 +91,7 @@ func Release(ctx context.Context, store kv.Store, status *servicepb.Status) erro
 
 // vacate leaves a lease with no holder, so many epochs on.
 func vacate(tx *kv.Txn, id ID, lease *servicepb.Lease, epochs uint64) {
-	lease.Holder, lease.Epoch, lease.Stalls, lease.CoordinatorsLost = "", lease.Epoch+epochs, 0, 0
+	lease.Holder, lease.Epoch, lease.Suspects, lease.CoordinatorsLost = "", lease.Epoch+epochs, nil, 0
 	put(tx, leases.Key(id[:]), lease)
 }
 

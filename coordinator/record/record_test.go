@@ -15,11 +15,18 @@ func submit(t *testing.T, store kv.Store) ID {
 	id := NewID(time.Now())
 	job := &servicepb.Submission{Status: &servicepb.Status{Id: id[:]}, Definition: &servicepb.Definition{}}
 	for _, want := range []bool{true, false} {
-		if created, err := Create(t.Context(), store, job, &servicepb.Lease{Holder: "a", Epoch: 1}); created != want || err != nil {
+		if created, err := Create(t.Context(), store, job, &servicepb.Lease{Holder: "a", Epoch: 1, Suspects: []*servicepb.Process{process(1)}}); created != want || err != nil {
 			t.Fatalf("created is %v, want %v: %v", created, want, err)
 		}
 	}
 	return id
+}
+
+// process is the holder at an epoch.
+func process(epoch uint64) *servicepb.Process { return &servicepb.Process{Node: "a", Start: epoch} }
+
+func take(t *testing.T, store kv.Store, id ID, lapsed uint64, survivors ...*servicepb.Process) (*servicepb.Status, error) {
+	return Take(t.Context(), store, &servicepb.Lapse{Id: id[:], Epoch: lapsed, Survivors: survivors}, process(lapsed+1), time.Now())
 }
 
 func writeAs(t *testing.T, store kv.Store, id ID, epoch uint64) error {
@@ -41,10 +48,10 @@ func TestIDText(t *testing.T) {
 func TestOnlyTheHolderWrites(t *testing.T) {
 	store := &kv.Memory{}
 	id := submit(t, store)
-	if _, err := Take(t.Context(), store, id, 1, "b", time.Now()); err != nil {
+	if _, err := take(t, store, id, 1); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Take(t.Context(), store, id, 1, "c", time.Now()); !errors.Is(err, ErrFenced) {
+	if _, err := take(t, store, id, 1); !errors.Is(err, ErrFenced) {
 		t.Fatalf("a second taker got %v", err)
 	}
 	if old, current := writeAs(t, store, id, 1), writeAs(t, store, id, 2); !errors.Is(old, ErrFenced) || current != nil {
@@ -67,8 +74,18 @@ func TestOnlyCoordinatorsThatGetNowhereCount(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if s, err := Take(t.Context(), store, id, epoch, "b", time.Now()); err != nil || Over(s) != (epoch == 8) {
+		if s, err := take(t, store, id, epoch); err != nil || Over(s) != (epoch == 8) {
 			t.Fatalf("the loss of holder %d gave %v, %v", epoch, s, err)
+		}
+	}
+}
+
+func TestCoordinatorThatSurvivedDoesNotCount(t *testing.T) {
+	store := &kv.Memory{}
+	id := submit(t, store)
+	for i, survivors := range [][]*servicepb.Process{nil, nil, {process(2)}, {process(2)}} {
+		if s, err := take(t, store, id, uint64(i+1), survivors...); err != nil || Over(s) != (i == 3) {
+			t.Fatalf("the loss of holder %d gave %v, %v", i+1, s, err)
 		}
 	}
 }
@@ -96,8 +113,13 @@ func TestOnlyOldEndedJobsExpire(t *testing.T) {
 }
 
 func TestHistoryIsBounded(t *testing.T) {
+	t.Run("by jobs", func(t *testing.T) { testHistory(t, History{Jobs: 2, StatusBytes: 1000, LogBytes: 1500}) })
+	t.Run("by bytes", func(t *testing.T) { testHistory(t, History{Jobs: 10, StatusBytes: 150, LogBytes: 1500}) })
+}
+
+func testHistory(t *testing.T, h History) {
 	store, now := &kv.Memory{}, time.Now()
-	var ended []*servicepb.Status // the last to end comes first
+	var ended []endedJob // the last to end comes first
 	for i, output := range []string{"/a", "/b", "/c", "file:/d"} {
 		id := NewID(now)
 		s := &servicepb.Status{Id: id[:], Output: output, Key: output}
@@ -110,9 +132,9 @@ func TestHistoryIsBounded(t *testing.T) {
 		})); err != nil {
 			t.Fatal(err)
 		}
-		ended = append(ended, s)
+		ended = append(ended, endedJob{s, 100})
 	}
-	if err := (History{Jobs: 2, LogBytes: 1500}).trim(t.Context(), store, ended, now); err != nil {
+	if err := h.trim(t.Context(), store, ended, now); err != nil {
 		t.Fatal(err)
 	}
 	for i, want := range []struct{ status, logs bool }{{true, true}, {true, false}, {false, false}, {true, false}} {

@@ -11,10 +11,6 @@ import (
 )
 
 const (
-	// maxNodesLost stops a task that takes down whichever node it lands on.
-	maxNodesLost = 3
-	// lossPause is how much longer a task waits after each node that it loses, from the second.
-	lossPause = time.Second
 	// maxLosses stops a task that never gets its input.
 	maxLosses = 20
 	// barAfter is how many failures of a node in a row, of tasks that then succeed elsewhere, bar it.
@@ -72,13 +68,7 @@ func (j *Job) setBack(r *jobpb.Report, live bool) {
 	times, most, pause := 0, 1, time.Duration(0)
 	switch r.Outcome {
 	case jobpb.Outcome_OUTCOME_SILENT:
-		t.silenced = append(t.silenced, KeyOf(r.Id))
-		s.enqueue(r.Id.Task)
-		times, most = len(t.silenced), maxNodesLost
-		pause = time.Duration(times-1) * lossPause
-		if live && j.nodes.own != "" { // or it could take down a majority while its losses wait to be stored
-			t.unsaved++
-		}
+		pause = j.suspect(r, live)
 	case jobpb.Outcome_OUTCOME_LOST:
 		t.losses++
 		times, most = t.losses, maxLosses
@@ -113,15 +103,6 @@ func (j *Job) setBack(r *jobpb.Report, live bool) {
 	}
 }
 
-// Journaled says that a report which the job took has been stored. A task that lost its node waits for that.
-func (j *Job) Journaled(r *jobpb.Report) {
-	s := j.stages[r.Id.Stage]
-	if t := &s.tasks[r.Id.Task]; r.Outcome == jobpb.Outcome_OUTCOME_SILENT && t.unsaved > 0 {
-		t.unsaved--
-		s.wake(j.now)
-	}
-}
-
 func (j *Job) isBarred(node string) bool { return slices.Contains(j.nodes.barred, node) }
 
 // acquit clears a task that has succeeded on node, and blames its failures on their nodes.
@@ -132,7 +113,7 @@ func (j *Job) acquit(t *task, node string) {
 		}
 	}
 	delete(j.nodes.blame, node)
-	t.failedOn, t.losses, t.silenced = nil, 0, nil
+	t.failedOn, t.losses, t.silenced, t.presumed = nil, 0, nil, nil
 }
 
 // checkSkipped fails a job whose tasks together have passed over too much.

@@ -24,8 +24,8 @@ type nodes struct {
 	racks  map[string]string
 	blame  map[string]int // failures in a row that were not the tasks' fault
 	barred []string
-	own    string    // the coordinator's
-	wary   time.Time // until when every task shuns that
+	own    string            // the coordinator's
+	starts map[string]uint64 // as last Heard
 }
 
 // SetNodes says which nodes can run the job's tasks now, and in which rack every member is.
@@ -36,14 +36,8 @@ func (j *Job) SetNodes(usable map[string]bool, racks map[string]string) {
 	}
 }
 
-// CoordinatedFrom names the node that journals the job. A task that may have taken a node down is kept
-// from it, since that loss would never be counted. Until wary, any task may have.
-func (j *Job) CoordinatedFrom(node string, wary time.Time) { j.nodes.own, j.nodes.wary = node, wary }
-
-// shuns reports whether node is a wary coordinator's. It waits even for other members that are down, which its job may have caused.
-func (n *nodes) shuns(node string, now time.Time) bool {
-	return node == n.own && now.Before(n.wary) && len(n.racks) > 1
-}
+// CoordinatedFrom names the node that journals the job. A task that may have taken a node down is kept from it.
+func (j *Job) CoordinatedFrom(node string) { j.nodes.own = node }
 
 // spares reports whether node is the coordinator's, and there is a fit one besides it and the others given.
 func (n *nodes) spares(node string, others ...string) bool {
@@ -81,7 +75,7 @@ func (j *Job) Preferred() (near []string) {
 
 // pick chooses a task for node: one that waits, or else a straggler that runs elsewhere.
 func (j *Job) pick(node string) (*stage, int32) {
-	if slices.Contains(j.nodes.barred, node) && j.nodes.anyFit(nil) || j.nodes.shuns(node, j.now) {
+	if slices.Contains(j.nodes.barred, node) && j.nodes.anyFit(nil) {
 		return nil, 0
 	}
 	ready := j.ready()

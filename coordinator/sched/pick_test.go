@@ -93,30 +93,6 @@ func TestJobThatFailsEverywhereEndsSoonAndBarsNobody(t *testing.T) {
 	}
 }
 
-func TestTaskThatLosesThreeNodesFailsTheJobForGood(t *testing.T) {
-	job := on(New(chain(1), tries(1), 1, nil), "x")
-	job.Tick(dawn)
-	flapped := job.Next("x")
-	journal := job.Lose("x", false)
-	job.Adopt(flapped.Id, "x")
-	journal = append(journal, job.Lose("x", true)...)
-	for loss := range maxNodesLost {
-		if held := !job.Has("x"); held != (loss > 1) || job.Err() != nil {
-			t.Fatalf("after %d losses, held back is %v, with %v", loss, held, job.Err())
-		}
-		job.Tick(dawn.Add(time.Duration(loss) * time.Minute))
-		job.Next("x")
-		journal = append(journal, job.Lose("x", false)...)
-	}
-	successor := New(chain(1), tries(1), 2, nil)
-	for _, r := range journal {
-		successor.Replay(r)
-	}
-	if job.Err() == nil || successor.Err() == nil || !strings.Contains(job.Err().Error(), "its node went down") {
-		t.Errorf("the job has %v, and its successor %v", job.Err(), successor.Err())
-	}
-}
-
 func TestBadRecordsCountOverAllTasks(t *testing.T) {
 	job := New(chain(2), &jobpb.Spec{Attempts: 1, MaxBadRecords: 3}, 1, nil)
 	for _, where := range []string{"here", "there"} {
@@ -126,17 +102,5 @@ func TestBadRecordsCountOverAllTasks(t *testing.T) {
 	}
 	if err := job.Err(); job.Done() || err == nil || !strings.Contains(err.Error(), "4 bad records") || !strings.Contains(err.Error(), "| there") {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestTaskThatLostANodeIsKeptFromTheCoordinator(t *testing.T) {
-	job := on(New(chain(1), tries(1), 1, nil), "own", "a", "b")
-	job.CoordinatedFrom("own", time.Time{})
-	job.Next("a")
-	if job.Lose("a", false); job.Has("own") || !job.Has("b") {
-		t.Fatalf("the coordinator's node may have it: %v, and another: %v", job.Has("own"), job.Has("b"))
-	}
-	if !on(job, "own").Has("own") {
-		t.Fatal("the last node may not have it")
 	}
 }

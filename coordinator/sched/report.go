@@ -16,13 +16,17 @@ func (j *Job) Adopt(id *jobpb.AttemptID, node string) bool {
 	if !j.known(id) || j.ended[key] || j.stages[id.Stage].tasks[id.Task].done() {
 		return false
 	}
-	t := &j.stages[id.Stage].tasks[id.Task]
-	if at := slices.Index(t.silenced, key); at >= 0 { // its node did not go after all
-		t.silenced = slices.Delete(t.silenced, at, at+1)
-		j.stages[id.Stage].update(id.Task, func(t *task) { t.attempts-- })
-	}
+	j.uncount(key)
 	j.start(key, node)
 	return true
+}
+
+// uncount keeps an attempt that was silent, and turns up again, from being counted twice.
+func (j *Job) uncount(key Key) {
+	if over, counted := j.ended[key]; counted && !over {
+		delete(j.ended, key)
+		j.stages[key.Stage].update(key.Task, func(t *task) { t.attempts-- })
+	}
 }
 
 func (j *Job) known(id *jobpb.AttemptID) bool {
@@ -45,13 +49,24 @@ func (j *Job) Report(r *jobpb.Report) bool {
 	}
 	j.onEnd(j.running[key], r)
 	j.stop(key)
+	j.dropPresumed(r.Id)
 	return j.apply(r, true)
 }
 
 // Replay applies a report from the journal.
 func (j *Job) Replay(r *jobpb.Report) {
-	if j.known(r.Id) {
-		j.stages[r.Id.Stage].update(r.Id.Task, func(t *task) { t.attempts++ })
+	if !j.known(r.Id) {
+		return
+	}
+	j.dropPresumed(r.Id)
+	switch s := j.stages[r.Id.Stage]; {
+	case r.Presumed:
+		s.tasks[r.Id.Task].presumed = append(s.tasks[r.Id.Task].presumed, r)
+	case r.Cleared:
+		j.takeBack(r.Id)
+	default:
+		j.uncount(KeyOf(r.Id))
+		s.update(r.Id.Task, func(t *task) { t.attempts++ })
 		j.apply(r, false)
 	}
 }
@@ -67,7 +82,7 @@ func (j *Job) apply(r *jobpb.Report, live bool) bool {
 	}
 	t := &s.tasks[r.Id.Task]
 	changed := t.winner != nil && t.winner.Digest != r.Digest
-	j.acquit(t, r.Node)
+	s.update(r.Id.Task, func(t *task) { j.acquit(t, r.Node) })
 	j.setWinner(s, r.Id.Task, r)
 	if t.running > 0 {
 		j.cancel(func(a *Attempt) bool { return a.Stage == s.index && a.Task == r.Id.Task })
@@ -103,22 +118,6 @@ func (j *Job) voidAfter(first *stage) {
 			j.cancel(func(a *Attempt) bool { return a.Stage == s.index })
 		}
 	}
-}
-
-// Lose gives up a node's attempts and runs, and returns the reports to journal. orderly means
-// that the node said that it was stopping, so none of its tasks can have been the cause.
-func (j *Job) Lose(node string, orderly bool) []*jobpb.Report {
-	var lost []*jobpb.Report
-	for _, a := range j.attempts(func(a *Attempt) bool { return a.Node == node }) {
-		r := &jobpb.Report{Id: a.ID(), Node: node, Outcome: jobpb.Outcome_OUTCOME_SILENT, Error: "its node stopped answering"}
-		if orderly {
-			r.Outcome, r.Error = jobpb.Outcome_OUTCOME_YIELDED, "its node was stopped"
-		}
-		j.Report(r)
-		lost = append(lost, r)
-	}
-	j.Holds(node, nil)
-	return lost
 }
 
 // Holds says which runs a node has. A winner there whose run is not among them is lost.

@@ -40,10 +40,11 @@ func (k Key) compare(o Key) int {
 // Attempt is one that runs, or ran, on a node.
 type Attempt struct {
 	Key
-	Node  string
-	Twin  bool // it began beside another attempt at its task
-	began time.Time
-	beat  *jobpb.Beat
+	Node     string
+	Twin     bool // it began beside another attempt at its task
+	began    time.Time
+	beat     *jobpb.Beat
+	presumed bool // see Presume
 }
 
 // Job is the state of one job's tasks.
@@ -55,8 +56,9 @@ type Job struct {
 	now       time.Time
 	nodes     nodes
 	running   map[Key]*Attempt
-	ended     map[Key]bool     // attempts whose end, other than done, has been counted
+	ended     map[Key]bool     // attempts whose end, other than done, has been counted; false if they may yet report
 	madeOn    map[string][]Key // attempts that have won with a run on each node, though some may since have been replaced
+	suspects  []taskID         // tasks that have lost nodes, though some may since be cleared
 	cancelled []Attempt
 	totals    totals
 	failure   error
@@ -67,7 +69,7 @@ type Job struct {
 func New(plan *jobpb.Plan, spec *jobpb.Spec, epoch uint64, near Near) *Job {
 	j := &Job{spec: spec, signature: plan.Signature, epoch: epoch, running: map[Key]*Attempt{}, ended: map[Key]bool{}, madeOn: map[string][]Key{}}
 	j.onEnd = func(*Attempt, *jobpb.Report) {}
-	j.nodes.blame, j.totals.sums = map[string]int{}, map[counterName]*jobpb.Counter{}
+	j.nodes.blame, j.nodes.starts, j.totals.sums = map[string]int{}, map[string]uint64{}, map[counterName]*jobpb.Counter{}
 	for i, p := range plan.Stages {
 		s := newStage(int32(i), p, near)
 		for _, parent := range slices.Concat(p.From, p.Broadcast, p.Sample) {

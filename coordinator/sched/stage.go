@@ -17,15 +17,18 @@ type task struct {
 	// Since it last had a winner:
 	failedOn  []string // a node for each failure
 	losses    int
-	silenced  []Key     // attempts whose nodes went while they ran
-	notBefore time.Time // zero unless it is held back
-	unsaved   int       // how many of silenced the journal lacks
+	silenced  []loss
+	presumed  []*jobpb.Report // replayed, with no later report of their attempts
+	notBefore time.Time       // zero unless it is held back
+	unsaved   int             // how many of silenced the journal lacks
 }
 
 func (t *task) done() bool         { return t.winner != nil && !t.lost }
 func (t *task) wonBy(key Key) bool { return t.winner != nil && KeyOf(t.winner.Id) == key }
 func (t *task) troubled() bool     { return len(t.failedOn)+len(t.silenced) > 0 }
-func (t *task) waits() bool        { return !t.done() && t.running == 0 && t.notBefore.IsZero() }
+func (t *task) waits() bool {
+	return !t.done() && t.running == 0 && t.notBefore.IsZero() && !t.accused()
+}
 
 type stage struct {
 	index             int32

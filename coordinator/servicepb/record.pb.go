@@ -94,7 +94,7 @@ type Status struct {
 	// In Unix milliseconds.
 	Submitted int64 `protobuf:"varint,10,opt,name=submitted" json:"submitted,omitempty"`
 	Finished  int64 `protobuf:"varint,11,opt,name=finished" json:"finished,omitempty"`
-	// As in Lease, when the coordinator took it.
+	// How many suspects the lease had, and how many holders it had lost, when the coordinator took it.
 	Stalls           int32  `protobuf:"varint,12,opt,name=stalls" json:"stalls,omitempty"`
 	CoordinatorsLost int32  `protobuf:"varint,13,opt,name=coordinators_lost,json=coordinatorsLost" json:"coordinators_lost,omitempty"`
 	Queue            string `protobuf:"bytes,30,opt,name=queue" json:"queue,omitempty"`
@@ -322,8 +322,8 @@ type Lease struct {
 	// Empty while the job waits for a coordinator.
 	Holder string `protobuf:"bytes,1,opt,name=holder" json:"holder,omitempty"`
 	Epoch  uint64 `protobuf:"varint,2,opt,name=epoch" json:"epoch,omitempty"`
-	// How many holders in a row were lost soon after they took it.
-	Stalls int32 `protobuf:"varint,3,opt,name=stalls" json:"stalls,omitempty"`
+	// The last holders, the present one among them, if none of them has got anywhere with the job.
+	Suspects []*Process `protobuf:"bytes,41,rep,name=suspects" json:"suspects,omitempty"`
 	// How many holders were lost at any time, since the lease was last given up.
 	CoordinatorsLost int32 `protobuf:"varint,40,opt,name=coordinators_lost,json=coordinatorsLost" json:"coordinators_lost,omitempty"`
 	// The draft that holds the job's stored files, if it has any.
@@ -381,11 +381,11 @@ func (x *Lease) GetEpoch() uint64 {
 	return 0
 }
 
-func (x *Lease) GetStalls() int32 {
+func (x *Lease) GetSuspects() []*Process {
 	if x != nil {
-		return x.Stalls
+		return x.Suspects
 	}
-	return 0
+	return nil
 }
 
 func (x *Lease) GetCoordinatorsLost() int32 {
@@ -423,6 +423,60 @@ func (x *Lease) GetCircle() int32 {
 	return 0
 }
 
+// Process is a node from one start to its end.
+type Process struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Node  string                 `protobuf:"bytes,1,opt,name=node" json:"node,omitempty"`
+	// Drawn at random.
+	Start         uint64 `protobuf:"fixed64,2,opt,name=start" json:"start,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Process) Reset() {
+	*x = Process{}
+	mi := &file_coordinator_servicepb_record_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Process) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Process) ProtoMessage() {}
+
+func (x *Process) ProtoReflect() protoreflect.Message {
+	mi := &file_coordinator_servicepb_record_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Process.ProtoReflect.Descriptor instead.
+func (*Process) Descriptor() ([]byte, []int) {
+	return file_coordinator_servicepb_record_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Process) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Process) GetStart() uint64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
 // Queues is the settings of all of a cluster's queues.
 type Queues struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -433,7 +487,7 @@ type Queues struct {
 
 func (x *Queues) Reset() {
 	*x = Queues{}
-	mi := &file_coordinator_servicepb_record_proto_msgTypes[2]
+	mi := &file_coordinator_servicepb_record_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -445,7 +499,7 @@ func (x *Queues) String() string {
 func (*Queues) ProtoMessage() {}
 
 func (x *Queues) ProtoReflect() protoreflect.Message {
-	mi := &file_coordinator_servicepb_record_proto_msgTypes[2]
+	mi := &file_coordinator_servicepb_record_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -458,7 +512,7 @@ func (x *Queues) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Queues.ProtoReflect.Descriptor instead.
 func (*Queues) Descriptor() ([]byte, []int) {
-	return file_coordinator_servicepb_record_proto_rawDescGZIP(), []int{2}
+	return file_coordinator_servicepb_record_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Queues) GetQueues() []*Queue {
@@ -481,7 +535,7 @@ type Queue struct {
 
 func (x *Queue) Reset() {
 	*x = Queue{}
-	mi := &file_coordinator_servicepb_record_proto_msgTypes[3]
+	mi := &file_coordinator_servicepb_record_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -493,7 +547,7 @@ func (x *Queue) String() string {
 func (*Queue) ProtoMessage() {}
 
 func (x *Queue) ProtoReflect() protoreflect.Message {
-	mi := &file_coordinator_servicepb_record_proto_msgTypes[3]
+	mi := &file_coordinator_servicepb_record_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -506,7 +560,7 @@ func (x *Queue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Queue.ProtoReflect.Descriptor instead.
 func (*Queue) Descriptor() ([]byte, []int) {
-	return file_coordinator_servicepb_record_proto_rawDescGZIP(), []int{3}
+	return file_coordinator_servicepb_record_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Queue) GetName() string {
@@ -550,7 +604,7 @@ type Definition struct {
 
 func (x *Definition) Reset() {
 	*x = Definition{}
-	mi := &file_coordinator_servicepb_record_proto_msgTypes[4]
+	mi := &file_coordinator_servicepb_record_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -562,7 +616,7 @@ func (x *Definition) String() string {
 func (*Definition) ProtoMessage() {}
 
 func (x *Definition) ProtoReflect() protoreflect.Message {
-	mi := &file_coordinator_servicepb_record_proto_msgTypes[4]
+	mi := &file_coordinator_servicepb_record_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -575,7 +629,7 @@ func (x *Definition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Definition.ProtoReflect.Descriptor instead.
 func (*Definition) Descriptor() ([]byte, []int) {
-	return file_coordinator_servicepb_record_proto_rawDescGZIP(), []int{4}
+	return file_coordinator_servicepb_record_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Definition) GetSpec() *jobpb.Spec {
@@ -609,7 +663,7 @@ type Batch struct {
 
 func (x *Batch) Reset() {
 	*x = Batch{}
-	mi := &file_coordinator_servicepb_record_proto_msgTypes[5]
+	mi := &file_coordinator_servicepb_record_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -621,7 +675,7 @@ func (x *Batch) String() string {
 func (*Batch) ProtoMessage() {}
 
 func (x *Batch) ProtoReflect() protoreflect.Message {
-	mi := &file_coordinator_servicepb_record_proto_msgTypes[5]
+	mi := &file_coordinator_servicepb_record_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -634,7 +688,7 @@ func (x *Batch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Batch.ProtoReflect.Descriptor instead.
 func (*Batch) Descriptor() ([]byte, []int) {
-	return file_coordinator_servicepb_record_proto_rawDescGZIP(), []int{5}
+	return file_coordinator_servicepb_record_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Batch) GetReports() []*jobpb.Report {
@@ -662,7 +716,7 @@ type Log struct {
 
 func (x *Log) Reset() {
 	*x = Log{}
-	mi := &file_coordinator_servicepb_record_proto_msgTypes[6]
+	mi := &file_coordinator_servicepb_record_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -674,7 +728,7 @@ func (x *Log) String() string {
 func (*Log) ProtoMessage() {}
 
 func (x *Log) ProtoReflect() protoreflect.Message {
-	mi := &file_coordinator_servicepb_record_proto_msgTypes[6]
+	mi := &file_coordinator_servicepb_record_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -687,7 +741,7 @@ func (x *Log) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Log.ProtoReflect.Descriptor instead.
 func (*Log) Descriptor() ([]byte, []int) {
-	return file_coordinator_servicepb_record_proto_rawDescGZIP(), []int{6}
+	return file_coordinator_servicepb_record_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Log) GetStage() string {
@@ -770,17 +824,20 @@ const file_coordinator_servicepb_record_proto_rawDesc = "" +
 	"\afetched\x18\x18 \x01(\bR\afetched\x12\x18\n" +
 	"\asettled\x18\x19 \x01(\bR\asettled\x12\x1b\n" +
 	"\tlog_bytes\x18\x1a \x01(\x03R\blogBytes\x12!\n" +
-	"\flogs_dropped\x18\x1b \x01(\bR\vlogsDropped\"\xda\x01\n" +
+	"\flogs_dropped\x18\x1b \x01(\bR\vlogsDropped\"\xf9\x01\n" +
 	"\x05Lease\x12\x16\n" +
 	"\x06holder\x18\x01 \x01(\tR\x06holder\x12\x14\n" +
-	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x16\n" +
-	"\x06stalls\x18\x03 \x01(\x05R\x06stalls\x12+\n" +
+	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12/\n" +
+	"\bsuspects\x18) \x03(\v2\x13.p2pmr.jobs.ProcessR\bsuspects\x12+\n" +
 	"\x11coordinators_lost\x18( \x01(\x05R\x10coordinatorsLost\x12\x14\n" +
 	"\x05files\x18\x04 \x01(\fR\x05files\x12\x14\n" +
 	"\x05queue\x18\n" +
 	" \x01(\tR\x05queue\x12\x1a\n" +
 	"\bpriority\x18\v \x01(\x05R\bpriority\x12\x16\n" +
-	"\x06circle\x18\x14 \x01(\x05R\x06circle\"3\n" +
+	"\x06circle\x18\x14 \x01(\x05R\x06circleJ\x04\b\x03\x10\x04\"3\n" +
+	"\aProcess\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
+	"\x05start\x18\x02 \x01(\x06R\x05start\"3\n" +
 	"\x06Queues\x12)\n" +
 	"\x06queues\x18\x01 \x03(\v2\x11.p2pmr.jobs.QueueR\x06queues\"]\n" +
 	"\x05Queue\x12\x12\n" +
@@ -823,37 +880,39 @@ func file_coordinator_servicepb_record_proto_rawDescGZIP() []byte {
 }
 
 var file_coordinator_servicepb_record_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_coordinator_servicepb_record_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_coordinator_servicepb_record_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_coordinator_servicepb_record_proto_goTypes = []any{
 	(State)(0),              // 0: p2pmr.jobs.State
 	(*Status)(nil),          // 1: p2pmr.jobs.Status
 	(*Lease)(nil),           // 2: p2pmr.jobs.Lease
-	(*Queues)(nil),          // 3: p2pmr.jobs.Queues
-	(*Queue)(nil),           // 4: p2pmr.jobs.Queue
-	(*Definition)(nil),      // 5: p2pmr.jobs.Definition
-	(*Batch)(nil),           // 6: p2pmr.jobs.Batch
-	(*Log)(nil),             // 7: p2pmr.jobs.Log
-	(*jobpb.Progress)(nil),  // 8: p2pmr.job.Progress
-	(*jobpb.Spec)(nil),      // 9: p2pmr.job.Spec
-	(*jobpb.Plan)(nil),      // 10: p2pmr.job.Plan
-	(*jobpb.File)(nil),      // 11: p2pmr.job.File
-	(*jobpb.Report)(nil),    // 12: p2pmr.job.Report
-	(*jobpb.AttemptID)(nil), // 13: p2pmr.job.AttemptID
+	(*Process)(nil),         // 3: p2pmr.jobs.Process
+	(*Queues)(nil),          // 4: p2pmr.jobs.Queues
+	(*Queue)(nil),           // 5: p2pmr.jobs.Queue
+	(*Definition)(nil),      // 6: p2pmr.jobs.Definition
+	(*Batch)(nil),           // 7: p2pmr.jobs.Batch
+	(*Log)(nil),             // 8: p2pmr.jobs.Log
+	(*jobpb.Progress)(nil),  // 9: p2pmr.job.Progress
+	(*jobpb.Spec)(nil),      // 10: p2pmr.job.Spec
+	(*jobpb.Plan)(nil),      // 11: p2pmr.job.Plan
+	(*jobpb.File)(nil),      // 12: p2pmr.job.File
+	(*jobpb.Report)(nil),    // 13: p2pmr.job.Report
+	(*jobpb.AttemptID)(nil), // 14: p2pmr.job.AttemptID
 }
 var file_coordinator_servicepb_record_proto_depIdxs = []int32{
 	0,  // 0: p2pmr.jobs.Status.state:type_name -> p2pmr.jobs.State
-	8,  // 1: p2pmr.jobs.Status.progress:type_name -> p2pmr.job.Progress
-	4,  // 2: p2pmr.jobs.Queues.queues:type_name -> p2pmr.jobs.Queue
-	9,  // 3: p2pmr.jobs.Definition.spec:type_name -> p2pmr.job.Spec
-	10, // 4: p2pmr.jobs.Definition.plan:type_name -> p2pmr.job.Plan
-	11, // 5: p2pmr.jobs.Definition.stored:type_name -> p2pmr.job.File
-	12, // 6: p2pmr.jobs.Batch.reports:type_name -> p2pmr.job.Report
-	13, // 7: p2pmr.jobs.Log.attempt:type_name -> p2pmr.job.AttemptID
-	8,  // [8:8] is the sub-list for method output_type
-	8,  // [8:8] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	9,  // 1: p2pmr.jobs.Status.progress:type_name -> p2pmr.job.Progress
+	3,  // 2: p2pmr.jobs.Lease.suspects:type_name -> p2pmr.jobs.Process
+	5,  // 3: p2pmr.jobs.Queues.queues:type_name -> p2pmr.jobs.Queue
+	10, // 4: p2pmr.jobs.Definition.spec:type_name -> p2pmr.job.Spec
+	11, // 5: p2pmr.jobs.Definition.plan:type_name -> p2pmr.job.Plan
+	12, // 6: p2pmr.jobs.Definition.stored:type_name -> p2pmr.job.File
+	13, // 7: p2pmr.jobs.Batch.reports:type_name -> p2pmr.job.Report
+	14, // 8: p2pmr.jobs.Log.attempt:type_name -> p2pmr.job.AttemptID
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_coordinator_servicepb_record_proto_init() }
@@ -867,7 +926,7 @@ func file_coordinator_servicepb_record_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coordinator_servicepb_record_proto_rawDesc), len(file_coordinator_servicepb_record_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -197,8 +197,10 @@ type Lapse struct {
 	Id    []byte                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
 	Epoch uint64                 `protobuf:"varint,2,opt,name=epoch" json:"epoch,omitempty"`
 	// As in Lease.
-	Queue         string `protobuf:"bytes,3,opt,name=queue" json:"queue,omitempty"`
-	Priority      int32  `protobuf:"varint,4,opt,name=priority" json:"priority,omitempty"`
+	Queue    string `protobuf:"bytes,3,opt,name=queue" json:"queue,omitempty"`
+	Priority int32  `protobuf:"varint,4,opt,name=priority" json:"priority,omitempty"`
+	// Those of the lease's suspects that still answer.
+	Survivors     []*Process `protobuf:"bytes,5,rep,name=survivors" json:"survivors,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -259,6 +261,13 @@ func (x *Lapse) GetPriority() int32 {
 		return x.Priority
 	}
 	return 0
+}
+
+func (x *Lapse) GetSurvivors() []*Process {
+	if x != nil {
+		return x.Survivors
+	}
+	return nil
 }
 
 type Submission struct {
@@ -778,10 +787,12 @@ func (*FromNode_Beat) isFromNode_Kind() {}
 
 // Sync is all that a node has of a job.
 type Sync struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Running       []*jobpb.AttemptID     `protobuf:"bytes,1,rep,name=running" json:"running,omitempty"`
-	Reports       []*jobpb.Report        `protobuf:"bytes,2,rep,name=reports" json:"reports,omitempty"`
-	Runs          []*jobpb.AttemptID     `protobuf:"bytes,3,rep,name=runs" json:"runs,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Running []*jobpb.AttemptID     `protobuf:"bytes,1,rep,name=running" json:"running,omitempty"`
+	Reports []*jobpb.Report        `protobuf:"bytes,2,rep,name=reports" json:"reports,omitempty"`
+	Runs    []*jobpb.AttemptID     `protobuf:"bytes,3,rep,name=runs" json:"runs,omitempty"`
+	// As in Process.
+	Start         uint64 `protobuf:"fixed64,4,opt,name=start" json:"start,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -837,6 +848,13 @@ func (x *Sync) GetRuns() []*jobpb.AttemptID {
 	return nil
 }
 
+func (x *Sync) GetStart() uint64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
 var File_coordinator_servicepb_service_proto protoreflect.FileDescriptor
 
 const file_coordinator_servicepb_service_proto_rawDesc = "" +
@@ -849,12 +867,13 @@ const file_coordinator_servicepb_service_proto_rawDesc = "" +
 	"\x06JobIDs\x12\x10\n" +
 	"\x03ids\x18\x01 \x03(\fR\x03ids\":\n" +
 	"\bStatuses\x12.\n" +
-	"\bstatuses\x18\x01 \x03(\v2\x12.p2pmr.jobs.StatusR\bstatuses\"_\n" +
+	"\bstatuses\x18\x01 \x03(\v2\x12.p2pmr.jobs.StatusR\bstatuses\"\x92\x01\n" +
 	"\x05Lapse\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x14\n" +
 	"\x05queue\x18\x03 \x01(\tR\x05queue\x12\x1a\n" +
-	"\bpriority\x18\x04 \x01(\x05R\bpriority\"\x86\x01\n" +
+	"\bpriority\x18\x04 \x01(\x05R\bpriority\x121\n" +
+	"\tsurvivors\x18\x05 \x03(\v2\x13.p2pmr.jobs.ProcessR\tsurvivors\"\x86\x01\n" +
 	"\n" +
 	"Submission\x12*\n" +
 	"\x06status\x18\x01 \x01(\v2\x12.p2pmr.jobs.StatusR\x06status\x126\n" +
@@ -890,18 +909,20 @@ const file_coordinator_servicepb_service_proto_rawDesc = "" +
 	"\x04lack\x18\x04 \x01(\tH\x00R\x04lack\x12%\n" +
 	"\x04beat\x18\n" +
 	" \x01(\v2\x0f.p2pmr.job.BeatH\x00R\x04beatB\x06\n" +
-	"\x04kind\"\x8d\x01\n" +
+	"\x04kind\"\xa3\x01\n" +
 	"\x04Sync\x12.\n" +
 	"\arunning\x18\x01 \x03(\v2\x14.p2pmr.job.AttemptIDR\arunning\x12+\n" +
 	"\areports\x18\x02 \x03(\v2\x11.p2pmr.job.ReportR\areports\x12(\n" +
-	"\x04runs\x18\x03 \x03(\v2\x14.p2pmr.job.AttemptIDR\x04runs2\xe1\x02\n" +
+	"\x04runs\x18\x03 \x03(\v2\x14.p2pmr.job.AttemptIDR\x04runs\x12\x14\n" +
+	"\x05start\x18\x04 \x01(\x06R\x05start2\x95\x03\n" +
 	"\x04Jobs\x123\n" +
 	"\x06Submit\x12\x16.p2pmr.jobs.Submission\x1a\x11.p2pmr.jobs.Empty\x120\n" +
 	"\x05Watch\x12\x11.p2pmr.jobs.JobID\x1a\x12.p2pmr.jobs.Status0\x01\x120\n" +
 	"\x04Look\x12\x12.p2pmr.jobs.JobIDs\x1a\x14.p2pmr.jobs.Statuses\x120\n" +
 	"\bUnstored\x12\x11.p2pmr.jobs.JobID\x1a\x11.p2pmr.jobs.Trace\x12/\n" +
 	"\x05Renew\x12\x12.p2pmr.jobs.JobIDs\x1a\x12.p2pmr.jobs.JobIDs\x12,\n" +
-	"\x04Take\x12\x11.p2pmr.jobs.Lapse\x1a\x11.p2pmr.jobs.Empty\x12/\n" +
+	"\x04Take\x12\x11.p2pmr.jobs.Lapse\x1a\x11.p2pmr.jobs.Empty\x122\n" +
+	"\bIdentify\x12\x11.p2pmr.jobs.Empty\x1a\x13.p2pmr.jobs.Process\x12/\n" +
 	"\aRecheck\x12\x11.p2pmr.jobs.JobID\x1a\x11.p2pmr.jobs.Empty2=\n" +
 	"\x05Tasks\x124\n" +
 	"\x04Work\x12\x12.p2pmr.jobs.ToNode\x1a\x14.p2pmr.jobs.FromNode(\x010\x01B5Z,github.com/p2pmr/p2pmr/coordinator/servicepb\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
@@ -933,54 +954,58 @@ var file_coordinator_servicepb_service_proto_goTypes = []any{
 	(*FromNode)(nil),         // 10: p2pmr.jobs.FromNode
 	(*Sync)(nil),             // 11: p2pmr.jobs.Sync
 	(*Status)(nil),           // 12: p2pmr.jobs.Status
-	(*Definition)(nil),       // 13: p2pmr.jobs.Definition
-	(*jobpb.Spec)(nil),       // 14: p2pmr.job.Spec
-	(*jobpb.Assignment)(nil), // 15: p2pmr.job.Assignment
-	(*jobpb.AttemptID)(nil),  // 16: p2pmr.job.AttemptID
-	(*jobpb.Report)(nil),     // 17: p2pmr.job.Report
-	(*jobpb.Beat)(nil),       // 18: p2pmr.job.Beat
-	(*Trace)(nil),            // 19: p2pmr.jobs.Trace
+	(*Process)(nil),          // 13: p2pmr.jobs.Process
+	(*Definition)(nil),       // 14: p2pmr.jobs.Definition
+	(*jobpb.Spec)(nil),       // 15: p2pmr.job.Spec
+	(*jobpb.Assignment)(nil), // 16: p2pmr.job.Assignment
+	(*jobpb.AttemptID)(nil),  // 17: p2pmr.job.AttemptID
+	(*jobpb.Report)(nil),     // 18: p2pmr.job.Report
+	(*jobpb.Beat)(nil),       // 19: p2pmr.job.Beat
+	(*Trace)(nil),            // 20: p2pmr.jobs.Trace
 }
 var file_coordinator_servicepb_service_proto_depIdxs = []int32{
 	12, // 0: p2pmr.jobs.Statuses.statuses:type_name -> p2pmr.jobs.Status
-	12, // 1: p2pmr.jobs.Submission.status:type_name -> p2pmr.jobs.Status
-	13, // 2: p2pmr.jobs.Submission.definition:type_name -> p2pmr.jobs.Definition
-	7,  // 3: p2pmr.jobs.ToNode.hello:type_name -> p2pmr.jobs.Hello
-	0,  // 4: p2pmr.jobs.ToNode.demand:type_name -> p2pmr.jobs.Empty
-	8,  // 5: p2pmr.jobs.ToNode.grant:type_name -> p2pmr.jobs.Grant
-	9,  // 6: p2pmr.jobs.ToNode.acknowledge:type_name -> p2pmr.jobs.Attempts
-	9,  // 7: p2pmr.jobs.ToNode.cancel:type_name -> p2pmr.jobs.Attempts
-	14, // 8: p2pmr.jobs.Hello.spec:type_name -> p2pmr.job.Spec
-	15, // 9: p2pmr.jobs.Grant.assignment:type_name -> p2pmr.job.Assignment
-	16, // 10: p2pmr.jobs.Attempts.ids:type_name -> p2pmr.job.AttemptID
-	11, // 11: p2pmr.jobs.FromNode.sync:type_name -> p2pmr.jobs.Sync
-	0,  // 12: p2pmr.jobs.FromNode.ask:type_name -> p2pmr.jobs.Empty
-	17, // 13: p2pmr.jobs.FromNode.report:type_name -> p2pmr.job.Report
-	18, // 14: p2pmr.jobs.FromNode.beat:type_name -> p2pmr.job.Beat
-	16, // 15: p2pmr.jobs.Sync.running:type_name -> p2pmr.job.AttemptID
-	17, // 16: p2pmr.jobs.Sync.reports:type_name -> p2pmr.job.Report
-	16, // 17: p2pmr.jobs.Sync.runs:type_name -> p2pmr.job.AttemptID
-	5,  // 18: p2pmr.jobs.Jobs.Submit:input_type -> p2pmr.jobs.Submission
-	1,  // 19: p2pmr.jobs.Jobs.Watch:input_type -> p2pmr.jobs.JobID
-	2,  // 20: p2pmr.jobs.Jobs.Look:input_type -> p2pmr.jobs.JobIDs
-	1,  // 21: p2pmr.jobs.Jobs.Unstored:input_type -> p2pmr.jobs.JobID
-	2,  // 22: p2pmr.jobs.Jobs.Renew:input_type -> p2pmr.jobs.JobIDs
-	4,  // 23: p2pmr.jobs.Jobs.Take:input_type -> p2pmr.jobs.Lapse
-	1,  // 24: p2pmr.jobs.Jobs.Recheck:input_type -> p2pmr.jobs.JobID
-	6,  // 25: p2pmr.jobs.Tasks.Work:input_type -> p2pmr.jobs.ToNode
-	0,  // 26: p2pmr.jobs.Jobs.Submit:output_type -> p2pmr.jobs.Empty
-	12, // 27: p2pmr.jobs.Jobs.Watch:output_type -> p2pmr.jobs.Status
-	3,  // 28: p2pmr.jobs.Jobs.Look:output_type -> p2pmr.jobs.Statuses
-	19, // 29: p2pmr.jobs.Jobs.Unstored:output_type -> p2pmr.jobs.Trace
-	2,  // 30: p2pmr.jobs.Jobs.Renew:output_type -> p2pmr.jobs.JobIDs
-	0,  // 31: p2pmr.jobs.Jobs.Take:output_type -> p2pmr.jobs.Empty
-	0,  // 32: p2pmr.jobs.Jobs.Recheck:output_type -> p2pmr.jobs.Empty
-	10, // 33: p2pmr.jobs.Tasks.Work:output_type -> p2pmr.jobs.FromNode
-	26, // [26:34] is the sub-list for method output_type
-	18, // [18:26] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	13, // 1: p2pmr.jobs.Lapse.survivors:type_name -> p2pmr.jobs.Process
+	12, // 2: p2pmr.jobs.Submission.status:type_name -> p2pmr.jobs.Status
+	14, // 3: p2pmr.jobs.Submission.definition:type_name -> p2pmr.jobs.Definition
+	7,  // 4: p2pmr.jobs.ToNode.hello:type_name -> p2pmr.jobs.Hello
+	0,  // 5: p2pmr.jobs.ToNode.demand:type_name -> p2pmr.jobs.Empty
+	8,  // 6: p2pmr.jobs.ToNode.grant:type_name -> p2pmr.jobs.Grant
+	9,  // 7: p2pmr.jobs.ToNode.acknowledge:type_name -> p2pmr.jobs.Attempts
+	9,  // 8: p2pmr.jobs.ToNode.cancel:type_name -> p2pmr.jobs.Attempts
+	15, // 9: p2pmr.jobs.Hello.spec:type_name -> p2pmr.job.Spec
+	16, // 10: p2pmr.jobs.Grant.assignment:type_name -> p2pmr.job.Assignment
+	17, // 11: p2pmr.jobs.Attempts.ids:type_name -> p2pmr.job.AttemptID
+	11, // 12: p2pmr.jobs.FromNode.sync:type_name -> p2pmr.jobs.Sync
+	0,  // 13: p2pmr.jobs.FromNode.ask:type_name -> p2pmr.jobs.Empty
+	18, // 14: p2pmr.jobs.FromNode.report:type_name -> p2pmr.job.Report
+	19, // 15: p2pmr.jobs.FromNode.beat:type_name -> p2pmr.job.Beat
+	17, // 16: p2pmr.jobs.Sync.running:type_name -> p2pmr.job.AttemptID
+	18, // 17: p2pmr.jobs.Sync.reports:type_name -> p2pmr.job.Report
+	17, // 18: p2pmr.jobs.Sync.runs:type_name -> p2pmr.job.AttemptID
+	5,  // 19: p2pmr.jobs.Jobs.Submit:input_type -> p2pmr.jobs.Submission
+	1,  // 20: p2pmr.jobs.Jobs.Watch:input_type -> p2pmr.jobs.JobID
+	2,  // 21: p2pmr.jobs.Jobs.Look:input_type -> p2pmr.jobs.JobIDs
+	1,  // 22: p2pmr.jobs.Jobs.Unstored:input_type -> p2pmr.jobs.JobID
+	2,  // 23: p2pmr.jobs.Jobs.Renew:input_type -> p2pmr.jobs.JobIDs
+	4,  // 24: p2pmr.jobs.Jobs.Take:input_type -> p2pmr.jobs.Lapse
+	0,  // 25: p2pmr.jobs.Jobs.Identify:input_type -> p2pmr.jobs.Empty
+	1,  // 26: p2pmr.jobs.Jobs.Recheck:input_type -> p2pmr.jobs.JobID
+	6,  // 27: p2pmr.jobs.Tasks.Work:input_type -> p2pmr.jobs.ToNode
+	0,  // 28: p2pmr.jobs.Jobs.Submit:output_type -> p2pmr.jobs.Empty
+	12, // 29: p2pmr.jobs.Jobs.Watch:output_type -> p2pmr.jobs.Status
+	3,  // 30: p2pmr.jobs.Jobs.Look:output_type -> p2pmr.jobs.Statuses
+	20, // 31: p2pmr.jobs.Jobs.Unstored:output_type -> p2pmr.jobs.Trace
+	2,  // 32: p2pmr.jobs.Jobs.Renew:output_type -> p2pmr.jobs.JobIDs
+	0,  // 33: p2pmr.jobs.Jobs.Take:output_type -> p2pmr.jobs.Empty
+	13, // 34: p2pmr.jobs.Jobs.Identify:output_type -> p2pmr.jobs.Process
+	0,  // 35: p2pmr.jobs.Jobs.Recheck:output_type -> p2pmr.jobs.Empty
+	10, // 36: p2pmr.jobs.Tasks.Work:output_type -> p2pmr.jobs.FromNode
+	28, // [28:37] is the sub-list for method output_type
+	19, // [19:28] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_coordinator_servicepb_service_proto_init() }

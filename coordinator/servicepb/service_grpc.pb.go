@@ -27,6 +27,7 @@ const (
 	Jobs_Unstored_FullMethodName = "/p2pmr.jobs.Jobs/Unstored"
 	Jobs_Renew_FullMethodName    = "/p2pmr.jobs.Jobs/Renew"
 	Jobs_Take_FullMethodName     = "/p2pmr.jobs.Jobs/Take"
+	Jobs_Identify_FullMethodName = "/p2pmr.jobs.Jobs/Identify"
 	Jobs_Recheck_FullMethodName  = "/p2pmr.jobs.Jobs/Recheck"
 )
 
@@ -49,6 +50,8 @@ type JobsClient interface {
 	Renew(ctx context.Context, in *JobIDs, opts ...grpc.CallOption) (*JobIDs, error)
 	// Take has this node take over a lease that has lapsed, if it is still at that epoch.
 	Take(ctx context.Context, in *Lapse, opts ...grpc.CallOption) (*Empty, error)
+	// Identify returns this node's process.
+	Identify(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Process, error)
 	// Recheck has a job's coordinator read its lease now.
 	Recheck(ctx context.Context, in *JobID, opts ...grpc.CallOption) (*Empty, error)
 }
@@ -130,6 +133,16 @@ func (c *jobsClient) Take(ctx context.Context, in *Lapse, opts ...grpc.CallOptio
 	return out, nil
 }
 
+func (c *jobsClient) Identify(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Process, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Process)
+	err := c.cc.Invoke(ctx, Jobs_Identify_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *jobsClient) Recheck(ctx context.Context, in *JobID, opts ...grpc.CallOption) (*Empty, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Empty)
@@ -159,6 +172,8 @@ type JobsServer interface {
 	Renew(context.Context, *JobIDs) (*JobIDs, error)
 	// Take has this node take over a lease that has lapsed, if it is still at that epoch.
 	Take(context.Context, *Lapse) (*Empty, error)
+	// Identify returns this node's process.
+	Identify(context.Context, *Empty) (*Process, error)
 	// Recheck has a job's coordinator read its lease now.
 	Recheck(context.Context, *JobID) (*Empty, error)
 	mustEmbedUnimplementedJobsServer()
@@ -188,6 +203,9 @@ func (UnimplementedJobsServer) Renew(context.Context, *JobIDs) (*JobIDs, error) 
 }
 func (UnimplementedJobsServer) Take(context.Context, *Lapse) (*Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method Take not implemented")
+}
+func (UnimplementedJobsServer) Identify(context.Context, *Empty) (*Process, error) {
+	return nil, status.Error(codes.Unimplemented, "method Identify not implemented")
 }
 func (UnimplementedJobsServer) Recheck(context.Context, *JobID) (*Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method Recheck not implemented")
@@ -314,6 +332,24 @@ func _Jobs_Take_Handler(srv interface{}, ctx context.Context, dec func(interface
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Jobs_Identify_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Empty)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(JobsServer).Identify(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Jobs_Identify_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(JobsServer).Identify(ctx, req.(*Empty))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Jobs_Recheck_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(JobID)
 	if err := dec(in); err != nil {
@@ -358,6 +394,10 @@ var Jobs_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Take",
 			Handler:    _Jobs_Take_Handler,
+		},
+		{
+			MethodName: "Identify",
+			Handler:    _Jobs_Identify_Handler,
 		},
 		{
 			MethodName: "Recheck",

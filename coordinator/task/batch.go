@@ -31,7 +31,7 @@ func batchAt(split *jobpb.Split, first int) []int64 {
 	return starts
 }
 
-// ServeBatches adds to a host's files the batches that a worker asks for.
+// ServeBatches adds to a host's files the batches that a worker asks for, and refuses pieces that the split lacks.
 func ServeBatches(files Files, split *jobpb.Split) Files { return batchServer{files, split} }
 
 type batchServer struct {
@@ -41,7 +41,10 @@ type batchServer struct {
 
 func (s batchServer) Open(piece int) (fsys.File, error) {
 	first := piece - len(s.split.GetPieces())
-	if first < 0 || first >= len(s.split.GetPieces()) {
+	if piece < 0 || first >= len(s.split.GetPieces()) {
+		return nil, errors.New("the worker asked for a file that is not in its split")
+	}
+	if first < 0 {
 		return s.Files.Open(piece)
 	}
 	starts := batchAt(s.split, first)

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/p2pmr/p2pmr/blocks/format"
@@ -18,7 +19,7 @@ import (
 // maxSideOutputs keeps what one attempt adds to the output within a transaction.
 const maxSideOutputs = 250
 
-var partName = regexp.MustCompile(`^part-\d{5,}(\.(gz|deflate|bz2|zst|snappy|lz4))?$`)
+var partName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^part-\d{5,}(\.(gz|deflate|bz2|zst|snappy|lz4))?$`) })
 
 // SideOutputs is the folder, within an attempt's scratch, whose files join the job's output if
 // the attempt wins. A program that offers that makes the folder.
@@ -53,7 +54,7 @@ func ListSideOutputs(order *jobpb.Order) (names []string, err error) {
 			return err
 		case !entry.Type().IsRegular():
 			return fmt.Errorf("%s in the task's output folder is no plain file; copy its content there instead", name)
-		case top == plan.SuccessName || partName.MatchString(top) && order.Spec.OutputFormat != string(format.Null):
+		case top == plan.SuccessName || partName().MatchString(top) && order.Spec.OutputFormat != string(format.Null):
 			return fmt.Errorf("%s in the task's output folder has a name that the job itself writes; choose another", name)
 		case order.Spec.Output == "":
 			return fmt.Errorf("the task wrote %s in its output folder, which stdout cannot hold; name a folder with --output", name)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"sync"
 
 	"github.com/p2pmr/p2pmr/blocks/fsys"
 	"github.com/p2pmr/p2pmr/coordinator/jobpb"
@@ -57,11 +58,13 @@ func (p *process) call(ctx context.Context, request *jobpb.ToWorker, files task.
 var errEnded = errors.New("its worker process ended")
 
 // goCrash finds the first line of what a Go program prints as it dies, and the first frame that is not Go's own.
-var goCrash = regexp.MustCompile(`(?m)^((?:panic|fatal error): .*)(?:(?s:.*?)^(?:main\.|[\w-]+\.[\w.-]+/).*\n\t(\S+))?`)
+var goCrash = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^((?:panic|fatal error): .*)(?:(?s:.*?)^(?:main\.|[\w-]+\.[\w.-]+/).*\n\t(\S+))?`)
+})
 
 // obituary says why a worker ended in mid-task.
 func (p *process) obituary(order *jobpb.Order, log []byte) error {
-	if crash := goCrash.FindSubmatch(log); crash != nil && order.Spec.Scripts == nil {
+	if crash := goCrash().FindSubmatch(log); crash != nil && order.Spec.Scripts == nil {
 		return fmt.Errorf("the job crashed at %s with %.300s; fix it and rerun", cmp.Or(string(crash[2]), "an unknown line"), crash[1])
 	}
 	return fmt.Errorf("the worker process ended (%s) while it ran %s; see what it printed, and whether the machine ran out of memory", p.cmd.ProcessState, subject(order))

@@ -22,7 +22,7 @@ const (
 // segments stand, and merges neighbours if there are very many. It returns a report if it fails.
 func Gather(ctx context.Context, order *jobpb.Order) *jobpb.Report {
 	a, all := order.Assignment, order.Segments
-	if a.Runs = nil; len(all) <= maxSegments {
+	if a.RunCount, a.Runs = int32(len(a.Runs)), nil; len(all) <= maxSegments {
 		return nil
 	}
 	order.Segments = nil

@@ -216,10 +216,11 @@ func TestJobsThatKillNodesAreStopped(t *testing.T) {
 			job.OnStart = func(a *work.Attempt) {
 				if a.ID.Stage == 0 && a.ID.Task == poison {
 					a.Takes = time.Minute
-					time.AfterFunc(w.Between(0, 2*time.Second), func() {
-						// A coordinator that falls with the task cannot journal that. The third keeps tasks away.
-						if c.coordinators(a.Process.Machine) > 0 {
-							most = min(most+1, 5)
+					after := w.Between(0, world.Pick(w, 10*time.Millisecond, 2*time.Second))
+					time.AfterFunc(after, func() {
+						// The first coordinator journals its own node's tasks only once they run.
+						if a.ID.Epoch == 1 && after < 200*time.Millisecond && c.coordinators(a.Process.Machine) > 0 {
+							most = 4
 						}
 						fell(a.Process.Machine)
 					})
@@ -246,6 +247,42 @@ func TestJobsThatKillNodesAreStopped(t *testing.T) {
 		if a := job.Attempts; len(a) > 0 && a[len(a)-1].Began > ended || losses > most {
 			w.Fatalf("the job has gone on after it failed, to %d losses", losses)
 		}
+		c.settle()
+	})
+}
+
+func TestJobsOutlastNodesThatOnlyFallSilent(t *testing.T) {
+	world.Run(t, "J9", func(w *world.World) {
+		c := newJobCluster(w, 5)
+		job, losses := &work.Job{Output: "/out", Maps: 1, MapTime: 10 * time.Millisecond}, 0
+		silence := func(m *world.Machine) {
+			away := w.Between(14*time.Second, 18*time.Second)
+			if losses++; w.Chance(0.5) {
+				m.Pause(away)
+			} else {
+				w.After(away, w.Net.Isolate(m))
+			}
+		}
+		if w.Chance(0.5) {
+			job.OnStart = func(a *work.Attempt) {
+				if losses < 4 {
+					a.Takes = 40 * time.Second
+					w.Go(func() { silence(a.Process.Machine) })
+				}
+			}
+		} else {
+			var lurk func(*world.Machine)
+			lurk = func(m *world.Machine) {
+				if silence(m); losses < 4 {
+					w.At("job.grant", 1, lurk)
+				}
+			}
+			w.At("job.grant", 1, lurk)
+		}
+		c.submit(job)
+		c.succeeds(job, 3*time.Minute)
+		w.Count(fmt.Sprintf("jobs that outlasted %d silent nodes", losses), 1)
+		time.Sleep(20 * time.Second)
 		c.settle()
 	})
 }

@@ -1,21 +1,27 @@
 package sim
 
 import (
+	"context"
 	"flag"
 	"fmt"
+	"math"
 	"runtime"
 	"testing"
 	"time"
 
 	"github.com/p2pmr/p2pmr/coordinator/admit"
+	"github.com/p2pmr/p2pmr/coordinator/record"
+	"github.com/p2pmr/p2pmr/coordinator/worker"
 	"github.com/p2pmr/p2pmr/tests/sim/nodes"
 	"github.com/p2pmr/p2pmr/tests/sim/work"
 	"github.com/p2pmr/p2pmr/tests/sim/world"
 )
 
+const usualTasks = 2000
+
 var (
 	smallJobs = flag.Int("jobs", 130, "how many small jobs arrive at once; three nodes have 96 seats")
-	manyTasks = flag.Int("tasks", 2000, "how many tasks the large job has")
+	manyTasks = flag.Int("tasks", usualTasks, "how many tasks the large job has; another number has their cost printed")
 )
 
 func TestJobsThatArriveAtOnceAllFinish(t *testing.T) {
@@ -91,6 +97,36 @@ func TestJobsThatAreSmallPassLongOnes(t *testing.T) {
 	})
 }
 
+func TestJobsShareTimeByTheWeightsOfTheirQueues(t *testing.T) {
+	world.Run(t, "L6", func(w *world.World) {
+		c := newJobCluster(w, 2)
+		c.add(worker.Resources{MilliCPUs: 1000, Memory: work.TaskMemory})
+		c.must("set a queue", func(ctx context.Context) error {
+			return record.ChangeQueues(ctx, c.client, func(admit.Queues) (admit.Queues, error) {
+				return admit.Queues{{Name: "heavy", Weight: 3, Limit: admit.NoLimit}}, nil
+			})
+		})
+		times := []time.Duration{500 * time.Millisecond, time.Second}
+		light := &work.Job{Output: "/light", Maps: 2000, MapTime: world.Pick(w, times...)}
+		heavy := &work.Job{Output: "/heavy", Maps: 2000, MapTime: world.Pick(w, times...), Queue: "heavy"}
+		c.submit(heavy)
+		c.submit(light)
+		time.Sleep(time.Minute)
+		had := func(job *work.Job) (seconds float64) {
+			for _, a := range job.Attempts {
+				seconds += min(a.Takes, w.Elapsed()-a.Began).Seconds()
+			}
+			return seconds
+		}
+		if a, b := had(heavy), had(light); math.Abs(a/b/3-1) > 0.1 {
+			w.Fatalf("the queues had %.1f s and %.1f s", a, b)
+		}
+		c.kill(light)
+		c.kill(heavy)
+		c.settle()
+	})
+}
+
 // Allocations stand for work here, since they do not depend on the machine's load.
 func TestJobsCostTheSameForEachTask(t *testing.T) {
 	world.Run(t, "L6", func(w *world.World) {
@@ -116,7 +152,10 @@ func TestJobsCostTheSameForEachTask(t *testing.T) {
 		fewMessages, fewBytes := cost(*manyTasks / 10)
 		messages, bytes := cost(*manyTasks)
 		figures := fmt.Sprintf("each of %d tasks takes %.1f messages and allocates %.0f bytes; with a tenth as many, %.1f and %.0f", *manyTasks, messages, bytes, fewMessages, fewBytes)
-		if fmt.Println(figures); messages > 1.5*fewMessages || bytes > 1.5*fewBytes { // printed, since the trace must replay
+		if *manyTasks != usualTasks {
+			fmt.Println(figures) // and not logged, since the trace must replay
+		}
+		if messages > 1.5*fewMessages || bytes > 1.5*fewBytes {
 			w.Fatalf("%s", figures)
 		}
 		c.settle()

@@ -203,7 +203,7 @@ func TestJobsUnderTheNemesis(t *testing.T) {
 			<-submitted
 		}
 		for _, job := range jobs {
-			// A job cannot tell three nodes that happen to go down under it from three that it takes down.
+			// A job cannot tell three nodes that happen to die under one task from three that it kills.
 			if last := c.wait(job, 2*time.Minute); strings.Contains(last.Error, "went down") && !c.named(job) {
 				w.Count("jobs stopped for three losses", 1)
 				w.Logf("%s", last.Error)

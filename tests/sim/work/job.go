@@ -5,6 +5,7 @@ package work
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -47,6 +48,8 @@ type Job struct {
 	// Stored keeps the definition in a file, as is done anyway for a large one.
 	Stored  bool
 	NoTwins bool
+	// Queue may be left out.
+	Queue string
 	// CPUs defaults to 1, and Memory to TaskMemory.
 	CPUs   float64
 	Memory int64
@@ -69,7 +72,7 @@ type Attempt struct {
 }
 
 func (j *Job) spec() *jobpb.Spec {
-	spec := &jobpb.Spec{Name: j.ID.String(), Output: j.Output, Cpus: 1, Memory: TaskMemory, Attempts: 4, Queue: "default", LazyOutput: j.Lazy, NoTwins: j.NoTwins}
+	spec := &jobpb.Spec{Name: j.ID.String(), Output: j.Output, Cpus: 1, Memory: TaskMemory, Attempts: 4, Queue: cmp.Or(j.Queue, "default"), LazyOutput: j.Lazy, NoTwins: j.NoTwins}
 	if j.CPUs > 0 {
 		spec.Cpus = j.CPUs
 	}

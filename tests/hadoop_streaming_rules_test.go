@@ -32,6 +32,7 @@ func TestStreamingRules(t *testing.T) {
 			oneMap + `-D a=1 -D a=flag -conf c.xml -D mapreduce.job.reduces=5 -D mapred.child.env=E=e` + io +
 				`-numReduceTasks 0 -numReduceTasks 2 -jobconf mapred.job.name=n -cmdenv 'S=a b' -mapper 'sh -c "echo $b $mapred_job_name $S $E"'`,
 			part("flag-0 n a b e\t\n"), "-jobconf option is deprecated"},
+		"reducers know the number of maps": {files{"in/a": "a\n", "in/b": "b\n"}, oneMap + io + `-mapper cat -reducer 'printenv mapreduce_job_maps'`, part("2\t\n"), ""},
 		"largest split first": {files{"in/a": "a\n", "in/b": "bbbb\n"}, oneMap + io + "-mapper cat -reducer NONE -io text",
 			files{"part-00000": "bbbb\t\n", "part-00001": "a\t\n"}, "Map input records=2\n"},
 		"paths": {files{"d/_h/z": "z\n", "d/e/f": "f\n", "d/g": "g\n", "k=v/a:b c": "c\n"},

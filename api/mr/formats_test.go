@@ -1,11 +1,15 @@
 package mr_test
 
 import (
+	"bytes"
+	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/p2pmr/p2pmr/api/mr"
 	"github.com/p2pmr/p2pmr/api/mr/mrtest"
+	"github.com/p2pmr/p2pmr/blocks/format/seqfile"
 )
 
 type sale struct {
@@ -36,4 +40,22 @@ func TestOtherFormats(t *testing.T) {
 	mrtest.Run(t, func(j *mr.Job) {
 		mr.Map(mr.Rows(j.Input()), func(_ int64, row [][]byte, out *mr.Out[[]byte, mr.None]) { out.Emit(row[1], mr.None{}) }).Write(j.Output())
 	}, mrtest.In("a,\"b,c\"\n")).Want("b,c")
+}
+
+func TestWritablesComeAsTheyAreStored(t *testing.T) {
+	var file bytes.Buffer
+	w, err := seqfile.NewWriter(&file, seqfile.Header{Key: seqfile.Int, Value: seqfile.Text, Layout: seqfile.Plain})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := errors.Join(w.Append([]byte{0, 0, 1, 2}, []byte("\x02ab")), w.Append([]byte{255, 255, 255, 255}, []byte{0}), w.Close()); err != nil {
+		t.Fatal(err)
+	}
+	mrtest.Run(t, func(j *mr.Job) {
+		mr.Map(mr.Writables(j.Input()), func(key, value mr.Writable, out *mr.Out[string, string]) {
+			out.Emit(fmt.Sprintf("%s %x", key.Class, key.Bytes), fmt.Sprintf("%s %x", value.Class, value.Bytes))
+		}).Write(j.Output())
+	}, mrtest.In(file.String())).Want(
+		"org.apache.hadoop.io.IntWritable 00000102\torg.apache.hadoop.io.Text 026162",
+		"org.apache.hadoop.io.IntWritable ffffffff\torg.apache.hadoop.io.Text 00")
 }

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/p2pmr/p2pmr/api/mr/internal/codec"
 	"github.com/p2pmr/p2pmr/blocks/format"
@@ -28,13 +29,13 @@ func (j *Job) Output(name ...string) Output {
 	return out
 }
 
-var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,99}$`)
+var plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,99}$`) })
 
 func oneName(of string, names []string) string {
 	if len(names) == 0 {
 		return ""
 	}
-	if len(names) > 1 || !plainName.MatchString(names[0]) {
+	if len(names) > 1 || !plainName().MatchString(names[0]) {
 		failAt(fmt.Errorf("%q cannot name %s; give one word of letters and digits, with - and _ after the first", strings.Join(names, " "), of))
 	}
 	return names[0]

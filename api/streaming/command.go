@@ -19,6 +19,12 @@ import (
 
 const pipeBuffer = 256 << 10
 
+// For a task with little input, fresh buffers and their collection would cost as much as its command.
+var (
+	feedBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, pipeBuffer) }}
+	lineBuffers = sync.Pool{New: func() any { return new([pipeBuffer]byte) }}
+)
+
 // preamble makes a pipeline fail if any of its commands does, unless with an allowed status or by
 // SIGPIPE (status 141), which only means that a later one had read enough.
 func (c process) preamble() string {
@@ -36,7 +42,7 @@ type command struct {
 	task *attempt
 }
 
-var searches = regexp.MustCompile(`\b([efz]?grep|rg)\b`)
+var searches = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b([efz]?grep|rg)\b`) })
 
 func (c command) run(from feeder, read func(io.Reader) error) error {
 	log := func(stderr io.Reader) {
@@ -99,24 +105,15 @@ func (c process) run(ctx context.Context, from feeder, read func(io.Reader) erro
 	}
 	exit := <-ended
 	if cutShort(err) {
-		return firstOf(<-fed, c.judge(exit), err)
+		return cmp.Or(<-fed, c.judge(exit), err)
 	}
-	return firstOf(<-fed, err, c.judge(exit))
+	return cmp.Or(<-fed, err, c.judge(exit))
 }
 
 // cutShort reports whether binary output ended within a record. A crash would be the better explanation.
 func cutShort(err error) bool {
 	_, bad := errors.AsType[badOutput](err)
 	return bad && errors.Is(err, io.ErrUnexpectedEOF)
-}
-
-func firstOf(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (c process) start(ctx context.Context, stderr *os.File) (cmd *exec.Cmd, stdin, stdout *os.File, err error) {
@@ -193,7 +190,7 @@ func (c command) explain(err error) error {
 			code = 128 + int(status.Signal())
 		}
 		return fmt.Errorf("PipeMapRed.waitOutputThreads(): subprocess failed with code %d; fix the %s `%s` and rerun", code, c.role, c.Text())
-	case code == 1 && searches.MatchString(c.Text()):
+	case code == 1 && searches().MatchString(c.Text()):
 		return fmt.Errorf("the %s `%s` ended with exit status 1, as grep does when nothing matches; allow that with --ok-exit %[1]s=0,1", c.role, c.Text())
 	case code == 126 || code == 127:
 		return fmt.Errorf("the %s `%s` could not be run (exit status %d); check its name and its #! line, and send what it needs with --file", c.role, c.Text(), code)
@@ -206,7 +203,9 @@ func (c command) explain(err error) error {
 // feed writes all input to w and closes it. A reader that has gone is no fault.
 func feed(w io.WriteCloser, from feeder) error {
 	defer w.Close()
-	buffered := bufio.NewWriterSize(w, pipeBuffer)
+	buffered := feedBuffers.Get().(*bufio.Writer)
+	defer feedBuffers.Put(buffered)
+	buffered.Reset(w)
 	err := from(buffered)
 	if err == nil {
 		err = buffered.Flush()

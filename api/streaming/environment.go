@@ -4,15 +4,24 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/p2pmr/p2pmr/coordinator/jobpb"
 	"github.com/p2pmr/p2pmr/coordinator/task"
 )
 
-var notInName = regexp.MustCompile(`[^A-Za-z0-9]`)
+// variableName keeps the ASCII letters and digits of a name, and has _ for the rest.
+func variableName(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
+			return r
+		}
+		return '_'
+	}, name)
+}
 
 // environment adds to the worker's own the job's variables, and last the task's. A side file
 // can be run by its name.
@@ -20,7 +29,7 @@ func environment(t *task.Task, spec *jobpb.Spec) []string {
 	env := append(os.Environ(), "PATH="+os.Getenv("PATH")+":"+os.Getenv("PWD"))
 	set := func(value any, name string) { env = append(env, fmt.Sprintf("%s=%v", name, value)) }
 	for name, value := range spec.Params {
-		set(value, notInName.ReplaceAllString(name, "_"))
+		set(value, variableName(name))
 	}
 	env = append(env, spec.Scripts.Env...)
 	a := t.Assignment()
@@ -35,7 +44,7 @@ func environment(t *task.Task, spec *jobpb.Spec) []string {
 	}
 	if spec.Scripts.Hadoop != nil {
 		for name, value := range HadoopProperties(t, spec.Scripts.Hadoop) {
-			set(value, notInName.ReplaceAllString(name, "_"))
+			set(value, variableName(name))
 		}
 	}
 	return env
@@ -55,7 +64,7 @@ func HadoopProperties(t *task.Task, rules *jobpb.HadoopRules) map[string]string 
 		set(a.Stage.Tasks, "mapreduce.job.maps", "mapred.map.tasks")
 		set(a.Stage.Partitions, "mapreduce.job.reduces", "mapred.reduce.tasks")
 	} else {
-		set(len(a.Runs), "mapreduce.job.maps", "mapred.map.tasks")
+		set(a.RunCount, "mapreduce.job.maps", "mapred.map.tasks")
 		set(a.Stage.Tasks, "mapreduce.job.reduces", "mapred.reduce.tasks")
 	}
 	id := fmt.Sprintf("%s_%s_%06d", strings.TrimPrefix(rules.JobId, "job_"), kind, a.Id.Task)

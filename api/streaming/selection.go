@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/p2pmr/p2pmr/blocks/format/seqfile"
 	"github.com/p2pmr/p2pmr/coordinator/jobpb"
@@ -27,7 +28,7 @@ type fieldList struct {
 
 const maxListedFields = 100_000
 
-var fieldRange = regexp.MustCompile(`^(\d{0,9})(-?)(\d{0,9})$`)
+var fieldRange = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d{0,9})(-?)(\d{0,9})$`) })
 
 func newSelection(from *jobpb.FieldSelection, isMapper bool) (s *selection, err error) {
 	s = &selection{separator: cmp.Or(from.Separator, "\t"), isMapper: isMapper}
@@ -49,7 +50,7 @@ func newSelection(from *jobpb.FieldSelection, isMapper bool) (s *selection, err 
 func parseFieldList(text string) (list fieldList, ok bool) {
 	list.rest = -1
 	for item := range strings.SplitSeq(text, ",") {
-		match := fieldRange.FindStringSubmatch(item)
+		match := fieldRange().FindStringSubmatch(item)
 		if match == nil || match[2] == "" && match[3] != "" {
 			return list, false
 		}

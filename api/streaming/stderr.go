@@ -22,7 +22,7 @@ const reportPrefix = "reporter:"
 
 // readStderr obeys a command's reporter lines, and copies the rest to log.
 func readStderr(stderr io.Reader, log io.Writer, prefix string, to reporter) {
-	lines, out := bufio.NewReaderSize(stderr, 64<<10), bufio.NewWriterSize(log, 64<<10)
+	lines, out := bufio.NewReaderSize(stderr, 64<<10), bufio.NewWriterSize(log, 16<<10)
 	defer out.Flush()
 	for atStart := true; ; {
 		if rest, _ := lines.Peek(lines.Buffered()); bytes.IndexByte(rest, '\n') < 0 {

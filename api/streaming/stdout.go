@@ -109,7 +109,9 @@ func keyEnd(line, separator []byte, n int32) int {
 
 // readLines cuts at LF only, so that a lone CR in a command's output stays data.
 func readLines(r io.Reader, room room, each func(line []byte) error) error {
-	buffer, held := make([]byte, pipeBuffer), 0 // of a line that is not complete yet
+	first := lineBuffers.Get().(*[pipeBuffer]byte)
+	defer lineBuffers.Put(first)
+	buffer, held := first[:], 0 // of a line that is not complete yet
 	for {
 		if held == len(buffer) {
 			longest := room.LongestLine()

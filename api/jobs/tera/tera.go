@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/p2pmr/p2pmr/api/mr"
 )
@@ -45,12 +46,12 @@ func Sort(j *mr.Job) {
 	mr.Sort(records).WriteRaw(j.Output())
 }
 
-var compressedName = regexp.MustCompile(`\.(gz|deflate|bz2|zst|snappy|lz4)$`)
+var compressedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.(gz|deflate|bz2|zst|snappy|lz4)$`) })
 
 // eachRecord reads the records that begin in a share. It never guesses from a file's first bytes,
 // since some random keys begin as compressed data does.
 func eachRecord(j *mr.Job, file mr.File, buffer []byte, each func(offset int64, record []byte)) error {
-	if compressedName.MatchString(file.Path) {
+	if compressedName().MatchString(file.Path) {
 		j.Reject(file.Path, "is compressed; unpack it, or write it without --compress")
 	}
 	if file.Size()%recordSize != 0 {

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // Fields is a list of ranges within a key. Its zero value has none.
@@ -23,21 +24,23 @@ type keyRange struct {
 }
 
 var (
-	rangeOption  = regexp.MustCompile(`^-k(\d{1,9})(?:\.(\d{1,9}))?([nr]*)(?:,(\d{1,9})(?:\.(\d{1,9}))?([nr]*))?$`)
-	letterOption = regexp.MustCompile(`^-[nr]+$`)
-	looseRange   = regexp.MustCompile(`-k\s+`)
+	rangeOption = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^-k(\d{1,9})(?:\.(\d{1,9}))?([nr]*)(?:,(\d{1,9})(?:\.(\d{1,9}))?([nr]*))?$`)
+	})
+	letterOption = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-[nr]+$`) })
+	looseRange   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`-k\s+`) })
 )
 
 // Parse reads options such as "-k2,2nr -k1.3". A free -n or -r holds for ranges with no letter
 // of their own, or else for the whole key. An empty separator is a tab.
 func Parse(options, separator string) (Fields, error) {
 	f, free := Fields{separator: []byte(cmp.Or(separator, "\t"))}, ""
-	for word := range strings.FieldsSeq(looseRange.ReplaceAllString(options, "-k")) {
-		if letterOption.MatchString(word) {
+	for word := range strings.FieldsSeq(looseRange().ReplaceAllString(options, "-k")) {
+		if letterOption().MatchString(word) {
 			free += word
 			continue
 		}
-		match := rangeOption.FindStringSubmatch(word)
+		match := rangeOption().FindStringSubmatch(word)
 		number := func(group int, absent string) int {
 			n, _ := strconv.Atoi(cmp.Or(match[group], absent)) // it is a few digits
 			return n

@@ -11,12 +11,11 @@ import (
 	"log/slog"
 	"net"
 	"runtime/debug"
-	"sync"
 	"time"
 
 	"github.com/apache/thrift/lib/go/thrift"
 
-	"github.com/p2pmr/p2pmr/dht/delay"
+	"github.com/p2pmr/p2pmr/api/admit"
 )
 
 // Limits bound one connection. A handler may change them, as when a client has logged in.
@@ -30,9 +29,8 @@ type Limits struct {
 // Capacity bounds all the connections of a listener.
 type Capacity struct {
 	Connections int
-	// Receiving is the memory, in bytes, of the requests that have come in part or wait. Past it, reading pauses, or if
-	// those in part pass it alone, the connection that holds most is closed.
-	// Those that are being handled may have as much again. One request may need twice its MaxMessage.
+	// Receiving is the memory, in bytes, of the requests that have come in part or wait. Past it, they are read one
+	// at a time. Those that are being handled may have as much again. One request may need twice its MaxMessage.
 	Receiving int64
 }
 
@@ -60,37 +58,14 @@ type Handler func(context.Context, Call) (Struct, error)
 // Accept runs serve for as many connections as it has room for, and closes any more. It closes the listener when ctx ends,
 // and returns once every serve has. A panic ends only its own connection.
 func Accept(ctx context.Context, listener net.Listener, most Capacity, limits Limits, log *slog.Logger, serve func(context.Context, *Conn) error) {
-	var all sync.WaitGroup
-	defer all.Wait()
-	defer context.AfterFunc(ctx, func() { _ = listener.Close() })() // its owner may have been first
-	places := make(chan struct{}, most.Connections)
 	receiving := newBudget(most.Receiving)
-	for {
-		raw, err := listener.Accept()
-		if err != nil {
-			if errors.Is(err, net.ErrClosed) || !delay.For(ctx, 100*time.Millisecond) { // files may have run out
-				return
-			}
-			continue
+	admit.Each(ctx, listener, most.Connections, log, func(raw net.Conn) {
+		_ = raw.SetDeadline(time.Now().Add(limits.Idle)) // fails only if it is closed, as reads then do
+		conn := &Conn{Limits: limits, raw: raw, in: bufio.NewReader(raw), share: &share{budget: receiving, conn: raw}}
+		if err := Guard(log, func() error { return serve(ctx, conn) }); err != nil && !errors.Is(err, io.EOF) {
+			log.Debug("a Thrift connection has ended", "from", raw.RemoteAddr(), "error", err)
 		}
-		select {
-		case places <- struct{}{}:
-		default:
-			log.Debug("too many Thrift connections", "from", raw.RemoteAddr(), "limit", most.Connections)
-			_ = raw.Close() // nothing was said on it
-			continue
-		}
-		all.Go(func() {
-			defer raw.Close()
-			defer func() { <-places }()
-			_ = raw.SetDeadline(time.Now().Add(limits.Idle)) // fails only if it is closed, as reads then do
-			conn := &Conn{Limits: limits, raw: raw, in: bufio.NewReader(raw), share: &share{budget: receiving, conn: raw}}
-			err := Guard(log, func() error { return serve(ctx, conn) })
-			if err != nil && !errors.Is(err, io.EOF) {
-				log.Debug("a Thrift connection has ended", "from", raw.RemoteAddr(), "error", err)
-			}
-		})
-	}
+	})
 }
 
 // Guard runs do, and turns its panic into an error. The stack goes to the log alone.
@@ -111,7 +86,6 @@ func (c *Conn) Close() { _ = c.raw.Close() } // the client may have been first
 func (c *Conn) Serve(ctx context.Context, handle Handler) error {
 	ctx, leave := context.WithCancel(ctx)
 	defer leave()
-	c.share.leave = leave
 	_ = c.raw.SetReadDeadline(time.Now().Add(c.Idle)) // deadlines fail only if it is closed, as reads then do
 	for {
 		call, err := c.receive(ctx)
@@ -157,7 +131,7 @@ func (c *Conn) answer(ctx context.Context, call Call, handle Handler) ([]byte, e
 func (c *Conn) receive(ctx context.Context) (call Call, err error) {
 	defer func() {
 		if err != nil {
-			err = cmp.Or(c.share.release(), err)
+			err = cmp.Or(c.share.release(0), err)
 		}
 	}()
 	var from io.Reader = c.in

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -59,41 +60,22 @@ func (s server) wantEnd(want error) {
 	}
 }
 
-func TestHalfReceivedRequestsShareABudget(t *testing.T) {
-	const limit = 1 << 20
-	text := func(size int) Struct { return Struct{1: strings.Repeat("x", size)} }
-	for name, large := range map[string]Struct{"bytes": text(limit * 7 / 10), "values": {1: make([]bool, limit*7/10/bytesForValue)}} {
-		t.Run(name, func(t *testing.T) {
-			s := startServer(t, limit)
-			stall := func(args Struct) net.Conn { // all but the last byte, which is 0
-				message := binaryProtocol.encode(t.Context(), Call{}, thrift.CALL, args)
-				return s.send(message[:len(message)-1])
-			}
-			// In whatever order their bytes are read, the large one holds most when the sum is too much.
-			worst, others := stall(large), []net.Conn{stall(text(limit / 4)), stall(text(limit / 4))}
-			s.wantEnd(errEvicted)
-			if answer, _ := io.ReadAll(worst); len(answer) > 0 { // the end may be a reset
-				t.Errorf("the largest request got %q", answer)
-			}
-			for _, conn := range others {
-				if _, err := conn.Write([]byte{0}); err != nil {
-					t.Fatal(err)
-				} else if _, err := binaryProtocol.read(t.Context(), conn, thrift.REPLY, testLimit, nil); err != nil {
-					t.Fatalf("a smaller request gave %v", err)
-				}
-			}
-			// What was answered, closed or left half-way no longer counts.
-			_ = stall(large).Close() // the server tells
-			if err := <-s.ended; errors.Is(err, errEvicted) {
-				t.Fatal(err)
-			}
+// Together they are many times the limit, and each alone is above it.
+func TestLargeWritersWaitForEachOther(t *testing.T) {
+	const limit = 256 << 10
+	s := startServer(t, limit)
+	var writers sync.WaitGroup
+	for i := range 12 {
+		conn, args := s.send(nil), []Struct{{1: strings.Repeat("x", 3*limit)}, {1: make([]bool, 2*limit/bytesForValue)}}[i%2]
+		writers.Go(func() {
 			for range 3 {
-				if _, err := Ask(t.Context(), others[0], "m", text(limit*9/10)); err != nil {
-					t.Fatalf("a request within the budget gave %v", err)
+				if _, err := Ask(t.Context(), conn, "m", args); err != nil {
+					t.Error(err)
 				}
 			}
 		})
 	}
+	writers.Wait()
 }
 
 func TestWholeRequestsShareABudget(t *testing.T) {

@@ -11,9 +11,10 @@ import (
 	"regexp"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/p2pmr/p2pmr/api/admit"
 )
 
 // Timeouts bound how long a silent client keeps a connection. None bounds a transfer that moves.
@@ -35,11 +36,13 @@ type Refusal func(w http.ResponseWriter, sentence string)
 
 // Gateway is a bound port and its routes.
 type Gateway struct {
+	// A new token cuts off the requests that the old one let in.
+	admit.Keeper
+
 	listener net.Listener
 	timeouts Timeouts
 	mux      http.ServeMux
 	wrapped  http.Handler // the mux, inside whatever Wrap has put round it
-	token    atomic.Pointer[secret]
 	// serving is read-locked by each request, so that Serve can wait for the last one.
 	serving sync.RWMutex
 }
@@ -72,8 +75,8 @@ func (g *Gateway) Addr() string { return g.listener.Addr().String() }
 // Handle adds a route, by a pattern of http.ServeMux.
 func (g *Gateway) Handle(pattern string, handler http.Handler, refuse Refusal) {
 	g.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		if token := g.token.Load(); token.admits(r) {
-			token.serve(handler, w, r)
+		if token := g.Token(); shows(r, token) {
+			serveUnder(token, handler, w, r)
 			return
 		}
 		w.Header().Set("WWW-Authenticate", `Bearer realm="p2pmr"`)

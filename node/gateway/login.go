@@ -54,31 +54,31 @@ func (l *Logins) KnowsHost(host string) bool {
 
 // Admits reports whether a request only reads, and has the token or a login that still holds.
 func (l *Logins) Admits(r *http.Request) bool {
-	token := l.gateway.token.Load()
+	token := l.gateway.Token()
 	if token == nil || r.Method != http.MethodGet && r.Method != http.MethodHead {
 		return false
 	}
-	return token.admits(r) || slices.ContainsFunc(r.CookiesNamed(cookieName(token.text)), func(c *http.Cookie) bool {
+	return shows(r, token) || slices.ContainsFunc(r.CookiesNamed(cookieName(token.Text)), func(c *http.Cookie) bool {
 		stamp, _, _ := strings.Cut(c.Value, ".")
 		until, err := strconv.ParseInt(stamp, 10, 64)
-		return err == nil && time.Now().Unix() < until && hmac.Equal([]byte(c.Value), []byte(pass(token.text, until)))
+		return err == nil && time.Now().Unix() < until && hmac.Equal([]byte(c.Value), []byte(pass(token.Text, until)))
 	})
 }
 
 // LogIn sets the cookie if shown is the token.
 func (l *Logins) LogIn(w http.ResponseWriter, r *http.Request, shown string) bool {
-	token := l.gateway.token.Load()
-	if !token.is(shown) {
+	token := l.gateway.Token()
+	if !token.Is(shown) {
 		return false
 	}
-	setCookie(w, r, token.text, pass(token.text, time.Now().Add(loginLasts).Unix()), int(loginLasts.Seconds()))
+	setCookie(w, r, token.Text, pass(token.Text, time.Now().Add(loginLasts).Unix()), int(loginLasts.Seconds()))
 	return true
 }
 
 // LogOut has the browser drop its cookie.
 func (l *Logins) LogOut(w http.ResponseWriter, r *http.Request) {
-	if token := l.gateway.token.Load(); token != nil {
-		setCookie(w, r, token.text, "", -1)
+	if token := l.gateway.Token(); token != nil {
+		setCookie(w, r, token.Text, "", -1)
 	}
 }
 

@@ -25,7 +25,7 @@ func TestLoginsEnd(t *testing.T) {
 	logins, answer := g.Logins(), httptest.NewRecorder()
 	admits := func(method, value string) bool {
 		r := httptest.NewRequestWithContext(t.Context(), method, "/", nil)
-		r.AddCookie(&http.Cookie{Name: cookieName(g.token.Load().text), Value: value})
+		r.AddCookie(&http.Cookie{Name: cookieName(g.Token().Text), Value: value})
 		return logins.Admits(r)
 	}
 	if !logins.LogIn(answer, httptest.NewRequestWithContext(t.Context(), "POST", "/", nil), "old") {

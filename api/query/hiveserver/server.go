@@ -3,15 +3,14 @@ package hiveserver
 
 import (
 	"context"
-	"crypto/subtle"
 	"errors"
 	"log/slog"
 	"net"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/p2pmr/p2pmr/api/admit"
 	"github.com/p2pmr/p2pmr/api/query/engine"
 	"github.com/p2pmr/p2pmr/api/query/site"
 	"github.com/p2pmr/p2pmr/api/query/source"
@@ -65,50 +64,21 @@ type Config struct {
 // Server is the sessions of all clients.
 type Server struct {
 	Config
+	// The token is the password. A new one ends all connections, and with them their statements.
+	admit.Keeper
 	running chan struct{}
 	spooled atomic.Int64
 
 	mu         sync.Mutex
-	token      *token
 	sessions   map[handle]*session
 	operations map[handle]*operation
 }
 
-// token is the password, from when it is set until another is.
-type token struct {
-	text     string
-	replaced context.Context
-	replace  context.CancelFunc
-}
-
 var errToken = errors.New("the token is missing or wrong; give as the password what the file named token in a node's data folder holds")
-
-func (t *token) check(shown string) error {
-	if t.text == "" || subtle.ConstantTimeCompare([]byte(strings.TrimSpace(shown)), []byte(t.text)) != 1 {
-		return errToken
-	}
-	return nil
-}
 
 // New returns a server that admits nobody until SetToken.
 func New(c Config) *Server {
-	s := &Server{Config: c, running: make(chan struct{}, c.Running), sessions: map[handle]*session{}, operations: map[handle]*operation{}}
-	s.SetToken("")
-	return s
-}
-
-// SetToken sets the password. If that is another than before, it ends all connections, and with them their statements.
-func (s *Server) SetToken(text string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.token != nil {
-		if s.token.text == text {
-			return
-		}
-		s.token.replace()
-	}
-	s.token = &token{text: text}
-	s.token.replaced, s.token.replace = context.WithCancel(context.Background())
+	return &Server{Config: c, running: make(chan struct{}, c.Running), sessions: map[handle]*session{}, operations: map[handle]*operation{}}
 }
 
 // Serve serves a listener until ctx ends. When it returns, no statement runs.
@@ -121,18 +91,19 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) {
 type client struct {
 	*Server
 	conn     *thriftrpc.Conn
-	password *token
+	password *admit.Token
 	user     string
 	admitted bool
 }
 
 func (s *Server) serve(ctx context.Context, conn *thriftrpc.Conn) error {
-	s.mu.Lock()
-	c := &client{Server: s, conn: conn, password: s.token}
-	s.mu.Unlock()
+	c := &client{Server: s, conn: conn, password: s.Token()}
+	if c.password == nil {
+		return errToken
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(c.password.replaced, cancel)()
+	defer context.AfterFunc(c.password.Replaced, cancel)()
 	context.AfterFunc(ctx, conn.Close)
 	defer c.closeSessions(ctx)
 	if err := conn.Login(c.admit); err != nil {
@@ -142,8 +113,8 @@ func (s *Server) serve(ctx context.Context, conn *thriftrpc.Conn) error {
 }
 
 func (c *client) admit(user, password string) error {
-	if err := c.password.check(password); err != nil {
-		return err
+	if !c.password.Is(password) {
+		return errToken
 	}
 	c.user, c.admitted, c.conn.Limits = user, true, thriftrpc.Limits{MaxMessage: maxMessage, Idle: c.Idle}
 	return nil

@@ -130,6 +130,16 @@ func TestLimits(t *testing.T) {
 	other.run(other.statement("SELECT repeat('x', 150000)"))
 }
 
+func TestAFetchEndsAtItsLimitOfBytes(t *testing.T) {
+	u := serve(t, usual).open(versionNewest)
+	op := u.run(u.statement("SELECT repeat('x', 1000000 + n) FROM (SELECT explode(array(1, 2, 3, 4, 5, 6, 7)) AS n) t"))
+	for _, want := range []int{5, 2, 0} { // the fifth row passes 4 MiB
+		if got := len(u.fetch(op, fetchNext, 100)); got != want {
+			t.Errorf("a fetch has %d rows, want %d", got, want)
+		}
+	}
+}
+
 func TestASilentClientIsDropped(t *testing.T) {
 	serve(t, func(l *Limits) { l.Login = 10 * time.Millisecond }).dial().wantClosed()
 }

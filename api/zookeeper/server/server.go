@@ -12,8 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/p2pmr/p2pmr/api/admit"
 	"github.com/p2pmr/p2pmr/api/zookeeper/znode"
-	"github.com/p2pmr/p2pmr/dht/delay"
 )
 
 // Limits bound what clients can take of a node.
@@ -52,16 +52,7 @@ func New(service znode.Service, log *slog.Logger) *Server {
 
 // Serve takes connections until ctx ends. It then closes the listener, and waits until they have ended.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) {
-	var all sync.WaitGroup
-	defer all.Wait()
-	defer context.AfterFunc(ctx, func() { _ = listener.Close() })() // its owner may have been first
-	for {
-		if raw, err := listener.Accept(); err == nil {
-			all.Go(func() { s.ServeConn(ctx, raw) })
-		} else if errors.Is(err, net.ErrClosed) || !delay.For(ctx, 100*time.Millisecond) { // files may have run out
-			return
-		}
-	}
+	admit.Each(ctx, listener, s.Connections, s.log, func(raw net.Conn) { s.ServeConn(ctx, raw) })
 }
 
 // ServeConn serves one client until either side or ctx ends, and closes raw. It sets no deadlines, so Close must end a Read or a Write.

@@ -144,6 +144,7 @@ func (e *Ensemble) Connect(ctx context.Context, hello znode.Hello, out znode.Out
 	if s.ended != nil {
 		return nil, s.ended
 	}
+	s.attached = true
 	return s, nil
 }
 

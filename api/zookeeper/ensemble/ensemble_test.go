@@ -85,7 +85,7 @@ func testMove(t *testing.T, nodes []*Ensemble) {
 
 // A session that pings outlives a younger one that does not.
 func testExpiry(t *testing.T, nodes []*Ensemble) {
-	lively, silent := connect(t, nodes[1], znode.Hello{}), connect(t, nodes[2], znode.Hello{})
+	lively, silent, mute := connect(t, nodes[1], znode.Hello{}), connect(t, nodes[2], znode.Hello{}), connect(t, nodes[2], znode.Hello{})
 	began := time.Now()
 	silent.do(create("/silent", 1))
 	for lively.current(request{Op: znode.Exists, Path: "/silent"}).Err == 0 && time.Since(began) < patience {
@@ -93,6 +93,7 @@ func testExpiry(t *testing.T, nodes []*Ensemble) {
 	}
 	equal(t, silent.next(), nil)
 	equal(t, time.Since(began) >= znode.MinTimeout, true)
+	equal(t, mute.next(), nil) // it has never made a request
 	_, err := dial(t, nodes[0], silent.Granted())
 	equal(t, err, znode.ErrExpired)
 }

@@ -46,14 +46,11 @@ func (e *Ensemble) admitReader(s *session, opening bool, secret []byte) (znode.S
 	case subtle.ConstantTimeCompare(known.Secret, secret) != 1:
 		return nil, znode.ErrExpired
 	}
-	s.hello.ReadOnly, e.readers[s] = true, struct{}{}
+	s.hello.ReadOnly, s.attached, e.readers[s] = true, true, struct{}{}
 	s.idle = time.AfterFunc(s.hello.Timeout, func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		// The handshake is long over, so this also closes one that was dismissed before its first request.
-		if s.end(errIdle); !s.started && s.idle != nil {
-			s.out.Close()
-		}
+		s.end(errIdle)
 	})
 	return s, nil
 }

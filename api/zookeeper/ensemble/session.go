@@ -29,10 +29,10 @@ type session struct {
 	// queue is what has not been answered. It starts with a write.
 	queue []queued
 	bytes int
-	// started says that out may be used, and heard that a request has come since the last beat.
-	started, heard bool
-	ended          error
-	// idle ends a read-only connection that falls silent, as no primary does. It runs until Detach.
+	// attached says that out may be closed, and heard that a request has come since the last beat.
+	attached, heard bool
+	ended           error
+	// idle ends a read-only connection that falls silent, as no primary does.
 	idle *time.Timer
 }
 
@@ -57,11 +57,7 @@ func (s *session) Granted() znode.Hello { return s.hello }
 func (s *session) Detach() {
 	s.ensemble.mu.Lock()
 	defer s.ensemble.mu.Unlock()
-	s.started = false
-	if s.idle != nil {
-		s.idle.Stop()
-		s.idle = nil
-	}
+	s.attached = false
 	s.end(errDetached)
 }
 
@@ -70,7 +66,7 @@ func (s *session) Submit(ctx context.Context, r *znode.Request) error {
 	e, write := s.ensemble, isWrite(r.Op)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	s.started, s.heard = true, true
+	s.heard = true
 	if s.hello.ReadOnly {
 		return s.submitReadOnly(r)
 	}
@@ -219,9 +215,10 @@ func (s *session) end(why error) {
 	}
 	if s.hello.ReadOnly {
 		delete(e.readers, s)
+		s.idle.Stop()
 	}
 	e.watches.Drop(s)
-	if s.started {
+	if s.attached {
 		s.out.Close()
 	}
 	e.announce()

@@ -164,6 +164,7 @@ func (s *store) load(ctx context.Context, log *slog.Logger) (*tree.Tree, error) 
 			record := d.Record()
 			if record.Path = name; data[name] != nil {
 				record.Data = data[name]
+				delete(data, name) // the tree makes a copy
 			}
 			if !t.Put(record) {
 				log.Warn("a stored node of the coordination service has no parent or session, and is left out", "path", name)

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"net"
 	"time"
+
+	"github.com/p2pmr/p2pmr/dht/delay"
 )
 
 // redialPause keeps a session from spinning while every node refuses it.
@@ -40,7 +42,7 @@ func (r *route) Connected() { r.failed, r.moving = false, true }
 // Next asks the library to rest only when the session is over, as that is where it notices a Close.
 func (r *route) Next() (server string, rest bool) {
 	if r.failed {
-		pause(r.session.life, redialPause)
+		delay.For(r.session.life, redialPause)
 	}
 	r.turn, r.failed = r.turn+1, true
 	servers := r.List()

@@ -12,12 +12,15 @@ import (
 	"time"
 
 	"github.com/go-zookeeper/zk"
+
+	"github.com/p2pmr/p2pmr/api/zookeeper/znode"
+	"github.com/p2pmr/p2pmr/dht/delay"
 )
 
 // The bounds and the default of a session's timeout.
 const (
-	MinTimeout     = 4 * time.Second
-	MaxTimeout     = 40 * time.Second
+	MinTimeout     = znode.MinTimeout
+	MaxTimeout     = znode.MaxTimeout
 	DefaultTimeout = 10 * time.Second
 )
 
@@ -103,7 +106,7 @@ func (s *Session) beat(ctx context.Context) error {
 func (s *Session) keepAlive() {
 	for s.Err() == nil {
 		lease, cancel := context.WithDeadlineCause(s.life, s.trustedUntil(), errSilence)
-		pause(lease, min(s.Timeout()/10, time.Second))
+		delay.For(lease, min(s.Timeout()/10, time.Second))
 		if err := s.beat(lease); err != nil {
 			s.end(err)
 		}
@@ -112,13 +115,6 @@ func (s *Session) keepAlive() {
 	if !errors.Is(s.Err(), ErrClosed) {
 		// To close it now might give its locks away while their holders are still stopping.
 		time.AfterFunc(time.Until(s.Expiry()), s.conn.Close)
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -165,6 +166,9 @@ func (c *conn) frame(most uint32) (body []byte, err error) {
 		piece, err := c.next(min(c.size-len(c.large), readBuffer))
 		if err != nil {
 			return nil, err
+		}
+		if have := len(c.large); have+len(piece) > cap(c.large) { // append would grow it by quarters, and copy it five times over
+			c.large = slices.Grow(c.large, min(max(2*have, len(piece)), c.size-have))
 		}
 		c.large = append(c.large, piece...)
 		c.server.charge(c, len(piece))

@@ -17,43 +17,6 @@ const (
 	container = -1
 )
 
-// Record is a node without its children. Its slices are never changed.
-type Record struct {
-	Path                              string
-	Data                              []byte
-	ACL                               []znode.ACL
-	Czxid, Mzxid, Pzxid, Ctime, Mtime int64
-	// Births counts the children that it has ever had.
-	Version, Aversion, Births int32
-	Owner, TTL                int64
-}
-
-func (r *Record) size() int64 { return int64(overhead + len(r.Path) + len(r.Data) + aclSize(r.ACL)) }
-
-type node struct {
-	Record
-	children map[string]*node
-}
-
-func (n *node) stat() znode.Stat {
-	children := int32(len(n.children))
-	return znode.Stat{
-		Czxid: n.Czxid, Mzxid: n.Mzxid, Pzxid: n.Pzxid, Ctime: n.Ctime, Mtime: n.Mtime,
-		Version: n.Version, Aversion: n.Aversion, Cversion: 2*n.Births - children,
-		EphemeralOwner: n.Owner, DataLength: int32(len(n.Data)), NumChildren: children,
-	}
-}
-
-// below yields the nodes under n, each before its children.
-func (n *node) below(yield func(*node) bool) bool {
-	for _, child := range n.children {
-		if !yield(child) || !child.below(yield) {
-			return false
-		}
-	}
-	return true
-}
-
 // Tree is for one goroutine at a time.
 type Tree struct {
 	// Zxid is that of the last transaction that changed something.
@@ -128,7 +91,7 @@ func (t *Tree) Put(r Record) bool {
 	if t.nodes[parent] == nil {
 		return false
 	}
-	t.link(t.nodes[parent], &node{Record: r})
+	t.link(t.nodes[parent], newNode(r))
 	return true
 }
 
@@ -209,5 +172,5 @@ func (t *Tree) replace(n *node, r Record) {
 		t.undo = append(t.undo, func() { t.replace(n, was) })
 	}
 	t.bytes += r.size() - n.size()
-	n.Record = r
+	n.set(r)
 }

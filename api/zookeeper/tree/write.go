@@ -182,7 +182,7 @@ func (t *Tree) create(x *Txn, r *znode.Request, reply *znode.Reply) znode.Code {
 	case t.bytes+record.size() > t.limit:
 		return znode.QuotaExceeded
 	}
-	n := &node{Record: record}
+	n := newNode(record)
 	t.link(parent, n)
 	t.note(znode.Created, n, 0)
 	t.childrenChanged(parent, 1)

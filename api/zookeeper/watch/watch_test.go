@@ -57,3 +57,15 @@ func TestOneWatcherCannotTakeAll(t *testing.T) {
 		t.Errorf("another watcher got error %d", code)
 	}
 }
+
+func TestAllWatchersShareALimit(t *testing.T) {
+	table, long, watchers := New[*watcher](), strings.Repeat("x", 1<<20-256), make([]watcher, 129)
+	for i := range watchers {
+		if refused := table.Add(&watchers[i], long, Data) == znode.QuotaExceeded; refused != (i == 128) {
+			t.Fatalf("watcher %d: refused is %v", i, refused)
+		}
+	}
+	if table.Drop(&watchers[0]); table.Add(&watchers[128], long, Data) != 0 {
+		t.Error("a watcher that left has made no room")
+	}
+}

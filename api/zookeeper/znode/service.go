@@ -24,7 +24,7 @@ var ErrExpired = errors.New("the session has expired")
 
 // Service is one node's view of the tree.
 type Service interface {
-	// Connect returns once the node has seen LastZxid. Nothing goes to out before the first Submit.
+	// Connect returns once the node has seen LastZxid. Nothing but Close goes to out before the first Submit.
 	Connect(ctx context.Context, hello Hello, out Outlet) (Session, error)
 	Stats() Stats
 }

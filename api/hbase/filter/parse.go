@@ -44,7 +44,7 @@ type parser struct {
 // Parse reads a filter. A blank text gives nil, which keeps everything. An error wraps model.ErrInvalid.
 func Parse(text string) (*Filter, error) {
 	if len(text) > MaxBytes {
-		return nil, fmt.Errorf("%w: the filter has %d bytes, and may have at most %d", model.ErrInvalid, len(text), MaxBytes)
+		return nil, model.Invalidf("the filter has %d bytes, and may have at most %d", len(text), MaxBytes)
 	} else if strings.Trim(text, spaces) == "" {
 		return nil, nil
 	}

@@ -64,13 +64,13 @@ func (m *Tables) DropNamespace(_ context.Context, name string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if name == model.DefaultNamespace {
-		return fmt.Errorf("%w: namespace %s cannot be dropped", model.ErrInvalid, name)
+		return model.Invalidf("namespace %s cannot be dropped", name)
 	} else if !m.namespaces[name] {
 		return fmt.Errorf("%w: namespace %s", model.ErrNotFound, name)
 	}
 	for table := range m.tables {
 		if namespace, _ := model.SplitName(table); namespace == name {
-			return fmt.Errorf("%w: namespace %s has tables; drop them first", model.ErrInvalid, name)
+			return model.Invalidf("namespace %s has tables; drop them first", name)
 		}
 	}
 	delete(m.namespaces, name)
@@ -153,7 +153,7 @@ func (m *Tables) Alter(_ context.Context, name string, change func(*model.Schema
 		if err != nil {
 			return err
 		} else if schema.Name != t.schema.Name {
-			return fmt.Errorf("%w: a table cannot be renamed", model.ErrInvalid)
+			return model.Invalidf("a table cannot be renamed")
 		}
 		now := m.now().UnixMilli()
 		for key, cells := range t.rows {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"fmt"
 	"slices"
 
 	"github.com/p2pmr/p2pmr/api/hbase/model"
@@ -133,7 +132,7 @@ func successor(cells []model.Cell, change model.Change, now int64) (model.Cell, 
 	case len(old.Value) == 8:
 		c.Value = binary.BigEndian.AppendUint64(nil, binary.BigEndian.Uint64(old.Value)+uint64(change.Amount))
 	default:
-		return c, fmt.Errorf("%w: a counter has 8 bytes, and this cell has %d", model.ErrInvalid, len(old.Value))
+		return c, model.Invalidf("a counter has 8 bytes, and this cell has %d", len(old.Value))
 	}
 	return c, nil
 }

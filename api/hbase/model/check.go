@@ -20,7 +20,8 @@ const MaxFamilies = 256
 // DefaultNamespace always exists, and is left out of the names of its tables.
 const DefaultNamespace = "default"
 
-func invalid(format string, args ...any) error {
+// Invalidf returns an error that wraps ErrInvalid.
+func Invalidf(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrInvalid, fmt.Sprintf(format, args...))
 }
 
@@ -38,7 +39,7 @@ func isName(name, extra string) bool {
 // CheckNamespace checks the name of a namespace.
 func CheckNamespace(name string) error {
 	if !isName(name, "") {
-		return invalid("%.80q cannot name a namespace; use 1 to %d letters, digits and _", name, MaxName)
+		return Invalidf("%.80q cannot name a namespace; use 1 to %d letters, digits and _", name, MaxName)
 	}
 	return nil
 }
@@ -55,7 +56,7 @@ func SplitName(table string) (namespace, name string) {
 func TableName(table string) (string, error) {
 	namespace, name := SplitName(table)
 	if !isName(name, "-.") {
-		return "", invalid("%.80q cannot name a table; use 1 to %d letters, digits, _, - and ., with neither - nor . first", name, MaxName)
+		return "", Invalidf("%.80q cannot name a table; use 1 to %d letters, digits, _, - and ., with neither - nor . first", name, MaxName)
 	}
 	return strings.TrimPrefix(table, DefaultNamespace+":"), CheckNamespace(namespace)
 }
@@ -75,7 +76,7 @@ func (s Schema) Checked() (_ Schema, err error) {
 	if s.Name, err = TableName(s.Name); err != nil {
 		return s, err
 	} else if len(s.Families) == 0 || len(s.Families) > MaxFamilies {
-		return s, invalid("table %s must have 1 to %d column families", s.Name, MaxFamilies)
+		return s, Invalidf("table %s must have 1 to %d column families", s.Name, MaxFamilies)
 	}
 	slices.SortFunc(s.Families, func(a, b Family) int { return strings.Compare(a.Name, b.Name) })
 	for i := range s.Families {
@@ -87,7 +88,7 @@ func (s Schema) Checked() (_ Schema, err error) {
 			f.TTL = Forever
 		}
 		if i > 0 && f.Name == s.Families[i-1].Name {
-			return s, invalid("family %s is given twice", f.Name)
+			return s, Invalidf("family %s is given twice", f.Name)
 		} else if err := f.check(); err != nil {
 			return s, err
 		}
@@ -99,13 +100,13 @@ func (f *Family) check() error {
 	forbidden := func(c rune) bool { return c < ' ' || c > '~' || strings.ContainsRune(`:/\`, c) }
 	switch {
 	case f.Name == "" || len(f.Name) > MaxName || f.Name[0] == '.' || strings.ContainsFunc(f.Name, forbidden):
-		return invalid(`%.80q cannot name a family; use 1 to %d printable ASCII characters other than : / and \, with no . first`, f.Name, MaxName)
+		return Invalidf(`%.80q cannot name a family; use 1 to %d printable ASCII characters other than : / and \, with no . first`, f.Name, MaxName)
 	case f.Versions < 1 || f.Versions > Forever:
-		return invalid("VERSIONS of family %s must be from 1 to %d", f.Name, Forever)
+		return Invalidf("VERSIONS of family %s must be from 1 to %d", f.Name, Forever)
 	case f.TTL < 1 || f.TTL > Forever:
-		return invalid("TTL of family %s must be from 1 to %d seconds", f.Name, Forever)
+		return Invalidf("TTL of family %s must be from 1 to %d seconds", f.Name, Forever)
 	case f.MinVersions < 0 || f.MinVersions > f.Versions:
-		return invalid("MIN_VERSIONS of family %s must be from 0 to its VERSIONS, %d", f.Name, f.Versions)
+		return Invalidf("MIN_VERSIONS of family %s must be from 0 to its VERSIONS, %d", f.Name, f.Versions)
 	}
 	return nil
 }
@@ -123,9 +124,9 @@ func (s Schema) Family(name string) (*Family, error) {
 // CheckKey checks the key of a row.
 func CheckKey(key []byte) error {
 	if len(key) == 0 {
-		return invalid("a row's key cannot be empty")
+		return Invalidf("a row's key cannot be empty")
 	} else if len(key) > MaxKey {
-		return invalid("a row's key of %d bytes is too long; keep long data in a value", len(key))
+		return Invalidf("a row's key of %d bytes is too long; keep long data in a value", len(key))
 	}
 	return nil
 }
@@ -133,9 +134,9 @@ func CheckKey(key []byte) error {
 // CheckSize checks the size of a cell.
 func CheckSize(row []byte, c Cell) error {
 	if size := len(row) + len(c.Family) + len(c.Qualifier) + len(c.Value); size > MaxCell {
-		return invalid("a cell has at most %d bytes, not %d; keep large values in files", MaxCell, size)
+		return Invalidf("a cell has at most %d bytes, not %d; keep large values in files", MaxCell, size)
 	} else if len(c.Qualifier) > MaxKey {
-		return invalid("a qualifier has at most %d bytes, not %d", MaxKey, len(c.Qualifier))
+		return Invalidf("a qualifier has at most %d bytes, not %d", MaxKey, len(c.Qualifier))
 	}
 	return nil
 }
@@ -152,9 +153,9 @@ func (s Schema) CheckMutation(m Mutation) error {
 	}
 	for _, c := range m.Changes {
 		if c.Op > DeleteRow {
-			return invalid("there is no op %d", c.Op)
+			return Invalidf("there is no op %d", c.Op)
 		} else if c.Timestamp < 0 {
-			return invalid("the timestamp %d is negative", c.Timestamp)
+			return Invalidf("the timestamp %d is negative", c.Timestamp)
 		} else if err := CheckSize(m.Row, c.Cell); err != nil {
 			return err
 		} else if c.Op == DeleteRow {
@@ -169,9 +170,9 @@ func (s Schema) CheckMutation(m Mutation) error {
 // CheckQuery checks all of q but its filter.
 func (s Schema) CheckQuery(q Query) error {
 	if q.Versions < 0 {
-		return invalid("the number of versions, %d, is negative", q.Versions)
+		return Invalidf("the number of versions, %d, is negative", q.Versions)
 	} else if t := q.Times; t != nil && (t[0] < 0 || t[1] < t[0]) {
-		return invalid("a time range runs upward from 0 or more, not from %d to %d", t[0], t[1])
+		return Invalidf("a time range runs upward from 0 or more, not from %d to %d", t[0], t[1])
 	}
 	for _, c := range q.Columns {
 		if _, err := s.Family(c.Family); err != nil {

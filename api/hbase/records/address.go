@@ -55,11 +55,11 @@ func ParseAddress(path string) (a Address, err error) {
 func (a *Address) Set(name, value string) error {
 	switch name {
 	case "columns":
-		family, qualifier, qualified := strings.Cut(value, ":")
-		if family == "" {
+		column := model.ParseColumn(value)
+		if column.Family == "" {
 			return errors.New("give each column as FAMILY or FAMILY:QUALIFIER")
 		}
-		a.Columns = append(a.Columns, model.Column{Family: family, Qualifier: []byte(qualifier), WholeFamily: !qualified})
+		a.Columns = append(a.Columns, column)
 	case "start":
 		a.Narrow([]byte(value), nil)
 	case "stop":

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"slices"
 	"strings"
 	"sync"
 
@@ -43,7 +42,7 @@ func (f Files) describe(ctx context.Context, path string) (Address, error) {
 		return a, fmt.Errorf("the table %s is disabled; enable it first", a.Table)
 	}
 	for _, c := range a.Columns {
-		if !slices.ContainsFunc(schema.Families, func(f model.Family) bool { return f.Name == c.Family }) {
+		if _, err := schema.Family(c.Family); err != nil {
 			return a, fmt.Errorf("the table %s has no family %s; name another, or add it with alter", a.Table, c.Family)
 		}
 	}

@@ -56,7 +56,7 @@ func (c *Client) Create(ctx context.Context, schema model.Schema, splits [][]byt
 	if err != nil {
 		return err
 	} else if len(splits) > maxSplits {
-		return invalid("a table starts with at most %d splits, not %d; it splits further as it grows", maxSplits, len(splits))
+		return model.Invalidf("a table starts with at most %d splits, not %d; it splits further as it grows", maxSplits, len(splits))
 	}
 	return c.found(ctx, splits, func(tx *kv.Txn) (model.Schema, error) {
 		namespace, _ := model.SplitName(schema.Name)
@@ -135,7 +135,7 @@ func (c *Client) Alter(ctx context.Context, name string, change func(*model.Sche
 		if schema, err = schema.Checked(); err != nil {
 			return err
 		} else if schema.Name != t.Name {
-			return invalid("a table cannot be renamed")
+			return model.Invalidf("a table cannot be renamed")
 		}
 		more, fewer := keepsOther(t.Schema, schema)
 		if more { // what is gone must not show again

@@ -166,7 +166,7 @@ func (c *Client) CreateNamespace(ctx context.Context, name string) error {
 // DropNamespace implements model.Tables.
 func (c *Client) DropNamespace(ctx context.Context, name string) error {
 	if name == model.DefaultNamespace {
-		return invalid("namespace %s cannot be dropped", name)
+		return model.Invalidf("namespace %s cannot be dropped", name)
 	}
 	return kv.Update(ctx, c.cluster, func(tx *kv.Txn) error {
 		if err := findNamespace(tx, name); err != nil {
@@ -174,7 +174,7 @@ func (c *Client) DropNamespace(ctx context.Context, name string) error {
 		}
 		some, err := tx.Scan(kv.Prefix(nameKey(name+":")), 1)
 		if len(some) > 0 {
-			return invalid("namespace %s has tables; drop them first", name)
+			return model.Invalidf("namespace %s has tables; drop them first", name)
 		}
 		tx.Delete(namespaceKey(name))
 		return err

@@ -96,7 +96,7 @@ func (c *Client) run(ctx context.Context, name string, rc rowCalls) error {
 		for at, i := range pending {
 			row, body := rc.call(i)
 			if calls[at] = (kv.Call{Key: kv.Head(t.ID, row), Body: body}); len(body) > kv.MaxBatch {
-				return invalid("one row's request has at most %d MiB; divide that of the row %.60q", kv.MaxBatch>>20, row)
+				return model.Invalidf("one row's request has at most %d MiB; divide that of the row %.60q", kv.MaxBatch>>20, row)
 			}
 		}
 		answers, err := c.cluster.Run(ctx, rc.writes, calls)

@@ -69,14 +69,14 @@ func (h *header) encode() []byte {
 func checkNames(row []byte, c *model.Cell) error {
 	zero := []byte{0}
 	if n := len(row) + bytes.Count(row, zero) + len(c.Family) + len(c.Qualifier) + bytes.Count(c.Qualifier, zero); n > maxNames {
-		return invalid("a row's key, family and qualifier have at most %d bytes together, with zero bytes counted twice, not %d as in the row %.60q", maxNames, n, row)
+		return model.Invalidf("a row's key, family and qualifier have at most %d bytes together, with zero bytes counted twice, not %d as in the row %.60q", maxNames, n, row)
 	}
 	return nil
 }
 
 func checkCell(row []byte, c *model.Cell) error {
 	if len(c.Value) > maxValue {
-		return invalid("a value has at most %d bytes, not %d as in the row %.60q; keep large values in files", maxValue, len(c.Value), row)
+		return model.Invalidf("a value has at most %d bytes, not %d as in the row %.60q; keep large values in files", maxValue, len(c.Value), row)
 	}
 	return checkNames(row, c)
 }

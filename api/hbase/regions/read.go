@@ -122,7 +122,7 @@ func (r *reading) readWide(head, value []byte) error {
 			return admitted
 		})
 		if size > maxRow {
-			return invalid("one read takes at most %d MiB of a row; name fewer columns or versions", maxRow>>20)
+			return model.Invalidf("one read takes at most %d MiB of a row; name fewer columns or versions", maxRow>>20)
 		} else if !admitted {
 			return context.Canceled
 		}

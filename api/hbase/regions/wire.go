@@ -28,10 +28,6 @@ var (
 	refusals = []error{errGone, model.ErrNotFound, model.ErrDisabled, model.ErrInvalid, errMalformed}
 )
 
-func invalid(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", model.ErrInvalid, fmt.Sprintf(format, args...))
-}
-
 // refusal is an error that came from a leader.
 type refusal struct {
 	kind error

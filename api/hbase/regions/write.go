@@ -71,7 +71,7 @@ func (a *access) mutate(head, row []byte, d *decoder) (answer []byte, _ []kv.Wri
 }
 
 func errTooLarge(row []byte) error {
-	return invalid("one mutation writes or replaces at most %d cells and %d MiB; divide that of the row %.60q", kv.MaxWrites-1, kv.MaxBatch>>20, row)
+	return model.Invalidf("one mutation writes or replaces at most %d cells and %d MiB; divide that of the row %.60q", kv.MaxWrites-1, kv.MaxBatch>>20, row)
 }
 
 func (e *edit) open(changes int) (err error) {
@@ -101,7 +101,7 @@ func (e *edit) column(c *model.Cell) (from, to int, err error) {
 				return size <= maxRow
 			})
 			if size > maxRow {
-				err = invalid("the versions of a column have more than %d MiB; lower its family's VERSIONS or TTL", maxRow>>20)
+				err = model.Invalidf("the versions of a column have more than %d MiB; lower its family's VERSIONS or TTL", maxRow>>20)
 			}
 			e.cells, e.loaded[string(prefix)] = slices.Insert(e.cells, from, versions...), true
 		}
@@ -164,7 +164,7 @@ func (e *edit) succeed(versions []model.Cell, c *model.Change) error {
 	case len(old.Value) == 8:
 		c.Value = binary.BigEndian.AppendUint64(nil, binary.BigEndian.Uint64(old.Value)+uint64(c.Amount))
 	default:
-		return invalid("a counter has 8 bytes, and this cell has %d", len(old.Value))
+		return model.Invalidf("a counter has 8 bytes, and this cell has %d", len(old.Value))
 	}
 	return nil
 }

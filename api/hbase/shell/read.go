@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/p2pmr/p2pmr/api/hbase/model"
+	"github.com/p2pmr/p2pmr/api/hbase/records"
 )
 
 // readTuning only tunes HBase's reads. Every read here is linearizable.
@@ -157,7 +158,7 @@ func (c *call) count(ctx context.Context) error {
 		setInterval(c.take())
 	}
 	if c.readLast(r.scanOptions().with("INTERVAL", setInterval)); r.Filter == "" {
-		r.Filter = keysOnly
+		r.Filter = records.KeysOnly
 	}
 	n, err := r.each(ctx, table, func(row model.Row, n int64) error {
 		if n%interval != 0 {

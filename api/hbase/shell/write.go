@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/p2pmr/p2pmr/api/hbase/model"
+	"github.com/p2pmr/p2pmr/api/hbase/records"
 )
 
 // takeCell reads 'TABLE', 'ROW', 'FAMILY:QUALIFIER'.
@@ -81,13 +82,10 @@ func (c *call) deleteAll(ctx context.Context) error {
 	return err
 }
 
-// keysOnly is the filter of a scan that needs no cells.
-const keysOnly = "FirstKeyOnlyFilter() AND KeyOnlyFilter()"
-
 func (c *call) changeAll(ctx context.Context, table string, prefix []byte, change model.Change) error {
 	const batchRows = 256
 	var batch []model.Mutation
-	for row, err := range c.tables.Scan(ctx, table, model.Scan{Prefix: prefix, Query: model.Query{Filter: keysOnly}}) {
+	for row, err := range c.tables.Scan(ctx, table, model.Scan{Prefix: prefix, Query: model.Query{Filter: records.KeysOnly}}) {
 		if err != nil {
 			return err
 		}

@@ -55,7 +55,7 @@ func familyOf(d fields) (model.Family, error) {
 		family.TTL = int(ttl)
 	}
 	if family.Versions < 1 {
-		return family, invalid("the family %.100q would keep %d versions; give at least 1", family.Name, family.Versions)
+		return family, model.Invalidf("the family %.100q would keep %d versions; give at least 1", family.Name, family.Versions)
 	}
 	return family, nil
 }

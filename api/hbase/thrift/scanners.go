@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/p2pmr/p2pmr/api/hbase/model"
 )
 
 // scanners is those that are open. As in HBase, any connection may use any of them.
@@ -20,13 +22,14 @@ type scanners struct {
 }
 
 // add gives a scanner its ID. That is random, so that one from before a restart names no other client's scan.
-func (s *scanners) add(sc *scanner) (id int32, _ error) {
+func (s *scanners) add(sc *scanner) (int32, error) {
 	s.close(s.spare())
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.open) >= s.most {
 		return 0, fmt.Errorf("this node has %d scanners open, which is its limit; close some, or use another node", s.most)
 	}
+	var id int32
 	for id == 0 || s.open[id] != nil {
 		id = rand.Int32N(math.MaxInt32)
 	}
@@ -63,7 +66,7 @@ func (s *scanners) find(id int32) *scanner {
 }
 
 func (s *scanners) unknown(id int32) error {
-	return invalid("there is no scanner %d; it was closed, or not used for %s, so open another", id, s.idle)
+	return model.Invalidf("there is no scanner %d; it was closed, or not used for %s, so open another", id, s.idle)
 }
 
 // close reports whether there was such a scanner.

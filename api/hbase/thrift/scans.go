@@ -47,7 +47,7 @@ func (s *Server) start(ctx context.Context, table string, scan model.Scan, sc *s
 		size += cellOverhead + len(c.Family) + len(c.Qualifier)
 	}
 	if size > maxScan {
-		return 0, invalid("the scan's keys, columns and filter are over the limit of %d bytes", maxScan)
+		return 0, model.Invalidf("the scan's keys, columns and filter are over the limit of %d bytes", maxScan)
 	}
 	parsed, err := filter.Parse(scan.Filter)
 	if err != nil {
@@ -71,7 +71,7 @@ func (s *Server) scannerGet(ctx context.Context, args fields) (any, error) {
 	if !given {
 		most = 1
 	} else if most < 0 {
-		return nil, invalid("%d rows were asked for", most)
+		return nil, model.Invalidf("%d rows were asked for", most)
 	}
 	sc := s.scanners.find(id)
 	if sc == nil {

@@ -18,7 +18,7 @@ type Limits struct {
 	Connections, Scanners int
 	// Request is in bytes.
 	Request int32
-	// Receiving bounds the memory of all the requests that have come in part.
+	// Receiving bounds the memory of all the requests that have come in part or wait.
 	Receiving int64
 	// Reply bounds the weight of one reply, and Replies that of all that clients have yet to take.
 	Reply, Replies int64

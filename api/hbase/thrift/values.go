@@ -1,18 +1,12 @@
 package thrift
 
 import (
-	"fmt"
-
 	"github.com/p2pmr/p2pmr/api/hbase/model"
 	"github.com/p2pmr/p2pmr/api/thriftrpc"
 )
 
 // cellOverhead is about what a cell takes in memory, beyond its bytes, while a reply is made.
 const cellOverhead = 256
-
-func invalid(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", model.ErrInvalid, fmt.Sprintf(format, args...))
-}
 
 // each returns the items of a list, or the value itself if that is one item.
 func each[T any](f fields, id int16) (items []T) {
@@ -42,13 +36,13 @@ func (l layout) query(f fields) (q model.Query, err error) {
 	}
 	if before, ok := f[l.timestamp].(int64); ok {
 		if before < 0 {
-			return q, invalid("the timestamp %d is negative", before)
+			return q, model.Invalidf("the timestamp %d is negative", before)
 		}
 		q.Times = &[2]int64{0, before}
 	}
 	if versions, ok := f[l.versions].(int32); ok {
 		if versions < 1 {
-			return q, invalid("%d versions were asked for; ask for at least 1", versions)
+			return q, model.Invalidf("%d versions were asked for; ask for at least 1", versions)
 		}
 		q.Versions = int(versions)
 	}

@@ -26,7 +26,7 @@ func changesOf(mutations []fields, timestamp int64) (puts, deletes []model.Chang
 			continue
 		}
 		if model.ParseColumn(name).WholeFamily {
-			return nil, nil, invalid("%.100q names a whole family, which only a delete may; write FAMILY:QUALIFIER", name)
+			return nil, nil, model.Invalidf("%.100q names a whole family, which only a delete may; write FAMILY:QUALIFIER", name)
 		}
 		put := model.Change{Op: model.Put, Cell: cellAt(name, timestamp)}
 		put.Value = bytesOf(m, 3)
@@ -125,7 +125,7 @@ func (s *Server) append(ctx context.Context, args fields) (any, error) {
 	f := args.Struct(1)
 	columns, values := f.Texts(3), f.Texts(4)
 	if len(columns) != len(values) || len(columns) == 0 {
-		return nil, invalid("an append has %d columns and %d values; give at least one column, and a value for each", len(columns), len(values))
+		return nil, model.Invalidf("an append has %d columns and %d values; give at least one column, and a value for each", len(columns), len(values))
 	}
 	m := model.Mutation{Row: bytesOf(f, 2)}
 	for i, name := range columns {
@@ -146,7 +146,7 @@ func (s *Server) checkAndPut(ctx context.Context, args fields) (any, error) {
 	expected, given := args[5].(string)
 	condition := &model.Condition{Column: model.ParseColumn(args.Text(3)), Value: []byte(expected), Absent: !given}
 	if condition.WholeFamily {
-		return nil, invalid("%.100q names a whole family, which cannot be checked; write FAMILY:QUALIFIER", args.Text(3))
+		return nil, model.Invalidf("%.100q names a whole family, which cannot be checked; write FAMILY:QUALIFIER", args.Text(3))
 	}
 	outcome, err := s.mutate(ctx, args.Text(1), model.Mutation{Row: bytesOf(args, 2), Changes: slices.Concat(puts, deletes), If: condition})
 	return outcome.Applied, err

@@ -44,7 +44,7 @@ func noSuchCommand(group *cobra.Command, word string) error {
 }
 
 // explainFlag rewords the error for an unknown flag if the mistake is a different one: a wrong
-// command before it, or a command or a long flag written with one dash, as in Hadoop.
+// command before it, or a command written with one dash, as in Hadoop.
 func explainFlag(cmd *cobra.Command, err error) error {
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
 	if !ok {
@@ -64,9 +64,6 @@ func explainFlag(cmd *cobra.Command, err error) error {
 		if sub.Name() == word {
 			return fmt.Errorf("%s is a command, and takes no dash: `%s`", word, sub.CommandPath())
 		}
-	}
-	if cmd.Flag(word) != nil {
-		return fmt.Errorf("-%s needs two dashes: --%[1]s", word)
 	}
 	return err
 }

@@ -24,13 +24,15 @@ type exitStatus int
 
 func (e exitStatus) Error() string { return fmt.Sprint("exit status ", int(e)) }
 
-// addHadoopCommands adds Hadoop's programs, and chooses the one whose name the binary was called by.
+// linkedAs returns the name that the binary was called by, and whether that is one of Hadoop's programs.
+func linkedAs() (name string, linked bool) {
+	name = filepath.Base(os.Args[0])
+	return name, slices.Contains(hadoop.Names, name)
+}
+
+// addHadoopCommands adds Hadoop's programs.
 func addHadoopCommands(root *cobra.Command) {
-	called := filepath.Base(os.Args[0])
-	linked := slices.Contains(hadoop.Names, called)
-	if linked {
-		root.SetArgs(append([]string{called}, os.Args[1:]...))
-	}
+	_, linked := linkedAs()
 	for _, name := range hadoop.Names {
 		root.AddCommand(&cobra.Command{
 			Use: name + " COMMAND [ARG...]", Short: "Take the command line of Hadoop's " + name, DisableFlagParsing: true,

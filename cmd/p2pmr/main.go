@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -33,7 +34,11 @@ func main() {
 	if task.IsWorker() {
 		task.Serve(api.Load)
 	}
-	os.Exit(execute(rootCommand()))
+	args := os.Args[1:]
+	if name, linked := linkedAs(); linked {
+		args = append([]string{name}, args...)
+	}
+	os.Exit(execute(rootCommand(), args))
 }
 
 func rootCommand() *cobra.Command {
@@ -41,7 +46,6 @@ func rootCommand() *cobra.Command {
 		runCommand(), newCommand(), sqlCommand(), pigCommand(), tableCommand(), fsCommand(), jobCommand(), queueCommand(), lockCommand(), nodeCommand(), clusterCommand(), versionCommand())
 	addCommonFlags(root)
 	addS3Flags(root)
-	root.SetArgs(respellPig(root, os.Args[1:]))
 	addHadoopCommands(root)
 	addHelp(root)
 	addCompletion(root)
@@ -64,7 +68,7 @@ func group(name, summary string, commands ...*cobra.Command) *cobra.Command {
 }
 
 // execute runs a command line, prints its error and returns its exit status.
-func execute(root *cobra.Command) int {
+func execute(root *cobra.Command, args []string) int {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	signals := make(chan os.Signal, 1)
@@ -85,7 +89,7 @@ func execute(root *cobra.Command) int {
 		started = true
 		return configureS3(cmd)
 	}
-	cmd, err := root.ExecuteContextC(ctx)
+	cmd, err := dispatch(ctx, root, args)
 	if err == nil || errors.Is(err, syscall.EPIPE) && errors.Is(err, errStdout) {
 		return 0
 	}
@@ -103,6 +107,21 @@ func execute(root *cobra.Command) int {
 		return exitNoAnswer
 	}
 	return exitFailed
+}
+
+// dispatch runs the command that args name, and returns it.
+func dispatch(ctx context.Context, root *cobra.Command, args []string) (*cobra.Command, error) {
+	if cmd, _, err := root.Find(args); err == nil && !cmd.DisableFlagParsing {
+		if cmd.Parent() == root && cmd.Name() == "pig" {
+			args = slices.Clone(args)
+			respellPig(cmd, args)
+		}
+		if err := checkDashes(cmd, args); err != nil {
+			return cmd, err
+		}
+	}
+	root.SetArgs(args)
+	return root.ExecuteContextC(ctx)
 }
 
 var errStdout = errors.New("cannot write the result")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/p2pmr/p2pmr/api/query/expr"
 	"github.com/p2pmr/p2pmr/api/query/funcs/define"
+	"github.com/p2pmr/p2pmr/api/query/funcs/java"
 	"github.com/p2pmr/p2pmr/api/query/types"
 )
 
@@ -75,7 +76,7 @@ func (mode rounding) each(r *row) {
 		n, _ := mode.decimal(types.Dec{Digits: types.Wide(r.Int(0))}, places).Rescale(types.MaxPrecision, 0) // it has at most 20 digits
 		r.SetInt(to.Kind.Wrap(int64(n.Low)))
 	case to.Kind == types.BigInt:
-		r.SetInt(truncate(mode.float(r.Float(0), 0)))
+		r.SetInt(java.Truncate(mode.float(r.Float(0), 0), types.BigInt))
 	case to.Kind == types.Float:
 		r.SetFloat(float64(float32(mode.float(r.Float(0), places))))
 	default:
@@ -120,14 +121,4 @@ func (mode rounding) float(f float64, places int) float64 {
 	printed = strconv.AppendInt(append(strconv.AppendUint(room[:0], d.Digits.Low, 10), 'e'), int64(-d.Scale), 10)
 	rounded, _ := strconv.ParseFloat(string(printed), 64) // too large is infinite
 	return math.Copysign(rounded, f) + 0
-}
-
-// truncate is Java's cast of a double to a long.
-func truncate(f float64) int64 {
-	if f >= math.MaxInt64 {
-		return math.MaxInt64
-	} else if math.IsNaN(f) {
-		return 0
-	}
-	return int64(max(f, math.MinInt64))
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/p2pmr/p2pmr/api/query/funcs/java"
 	"github.com/p2pmr/p2pmr/api/query/types"
 )
 
@@ -80,24 +81,10 @@ func fromInteger(n int64, t *types.Type) types.Value {
 	return nil
 }
 
-// Truncate is Java's cast of a double to an int or long: it stops at the ends of the range.
-func Truncate(f float64, kind types.Kind) int64 {
-	most := int64(math.MaxInt64) >> (64 - kind.Bits())
-	switch {
-	case math.IsNaN(f):
-		return 0
-	case f >= float64(most):
-		return most
-	case f <= float64(-most-1):
-		return -most - 1
-	}
-	return int64(f)
-}
-
 func fromFloat(f float64, bits int, t *types.Type) types.Value {
 	switch t.Kind {
 	case types.Int, types.BigInt:
-		return Truncate(f, t.Kind)
+		return java.Truncate(f, t.Kind)
 	case types.Boolean:
 		return f != 0
 	case types.Float:
@@ -111,7 +98,7 @@ func fromFloat(f float64, bits int, t *types.Type) types.Value {
 		digits, ok := types.DecimalOfFloat(f, bits, t.Precision, t.Scale)
 		return valid(types.Dec{Digits: digits, Scale: t.Scale}, ok)
 	}
-	return fromInteger(Truncate(f, types.BigInt), t)
+	return fromInteger(java.Truncate(f, types.BigInt), t)
 }
 
 func fromDecimal(d types.Dec, t *types.Type) types.Value {

@@ -36,7 +36,7 @@ type Site interface {
 // Job is the stages of one statement.
 type Job struct {
 	Name string
-	// Query is the program, as package engine encodes it.
+	// Query is the program, as package stages encodes it.
 	Query []byte
 	// Inputs are NAME=PATH.
 	Inputs []string

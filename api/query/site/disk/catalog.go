@@ -3,188 +3,156 @@ package disk
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
-	"maps"
+	"math"
 	"os"
-	"slices"
-	"strings"
-	"syscall"
-	"time"
+	"sync"
 
-	"github.com/p2pmr/p2pmr/api/query/site"
+	"github.com/tidwall/btree"
+
 	"github.com/p2pmr/p2pmr/blocks/fsys"
-	"github.com/p2pmr/p2pmr/dht/crash"
-	"github.com/p2pmr/p2pmr/dht/delay"
 )
 
-const catalogVersion = 1
+// The catalog is a file with a line of JSON for each commit. The first has all keys, and the others what has changed.
+// A commit adds its line or, once those outweigh the first, replaces the file. Either way it costs, in
+// the long run, what it changes. A last line that is cut short did not commit.
+const (
+	catalogName    = "catalog.json"
+	catalogVersion = 2
+	// slack is how much may be added to a catalog, however small its first line.
+	slack = 64 << 10
+	// tailBytes at the end of a line include its Mark.
+	tailBytes = 32
+)
 
-// catalog is one file. Replacing it commits a transaction.
-type catalog struct {
-	Version int `json:"version"`
-	// Commits counts the transactions so far. A journal of a higher number did not commit.
-	Commits int64             `json:"commits"`
-	Keys    map[string][]byte `json:"-"`
-	// Stored is Keys as pairs, since a key of JSON cannot hold every byte.
-	Stored [][2][]byte `json:"keys"`
+// record is one line.
+type record struct {
+	Version int   `json:"version"`
+	Commits int64 `json:"commits"`
+	// Keys are pairs, since a key of JSON cannot hold every byte. They are set after Deleted are taken away.
+	Keys    [][2][]byte `json:"keys"`
+	Deleted [][]byte    `json:"deleted,omitempty"`
+	// Mark is random, so a file that has it in the same place is the same up to there.
+	Mark string `json:"mark"`
 }
 
-// known is a catalog that is never changed, with the text that stands for it.
+// catalog is what the file held, with the changes of one transaction.
+type catalog struct {
+	keys *btree.Map[string, []byte]
+	// changed has the keys that the transaction has put or deleted.
+	changed map[string]bool
+	// commits counts the transactions so far. A journal of a higher number did not commit.
+	commits int64
+	// first and end are where the first line and the last one end, and tail is the bytes before end.
+	first, end int64
+	tail       []byte
+	// ragged means that the file does not end with a whole line, so that none can be added.
+	ragged bool
+}
+
+// known is the catalog as it was last read.
 type known struct {
-	text    []byte
+	sync.Mutex
 	catalog catalog
 }
 
-func (s *Site) remember(text []byte, c *catalog) {
-	s.last.Store(&known{text, catalog{Version: c.Version, Commits: c.Commits, Keys: maps.Clone(c.Keys)}})
-}
-
-// load always reads the file, but decodes it only if it has changed: a statement takes several transactions.
+// load returns a catalog of the caller's own. It decodes only the lines that are new, as a statement takes several transactions.
 func (s *Site) load() (*catalog, error) {
-	c := &catalog{Version: catalogVersion, Keys: map[string][]byte{}}
-	text, err := os.ReadFile(s.state("catalog.json"))
+	s.last.Lock()
+	defer s.last.Unlock()
+	c, path := &s.last.catalog, s.state(catalogName)
+	text, err := readFrom(path, c.end-int64(len(c.tail)))
+	if err == nil && (c.ragged || !bytes.HasPrefix(text, c.tail)) {
+		*c = catalog{}
+		text, err = readFrom(path, 0)
+	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return c, nil
-	} else if err != nil {
+		*c = catalog{}
+		return &catalog{keys: new(btree.Map[string, []byte]), changed: map[string]bool{}, ragged: true}, nil
+	} else if err == nil {
+		err = c.replay(path, text[len(c.tail):])
+	}
+	if err != nil {
+		*c = catalog{}
 		return nil, err
 	}
-	if last := s.last.Load(); last != nil && bytes.Equal(last.text, text) {
-		*c = last.catalog
-		c.Keys = maps.Clone(c.Keys)
-		return c, nil
-	}
-	if err := json.Unmarshal(text, c); c.Version > catalogVersion {
-		return nil, fmt.Errorf("the catalog in %s was written by a newer p2pmr; upgrade this one", s.Folder)
-	} else if err != nil {
-		return nil, fmt.Errorf("the catalog %s is damaged (%w); restore it, or remove it and declare the tables again", s.state("catalog.json"), err)
-	}
-	for _, pair := range c.Stored {
-		c.Keys[string(pair[0])] = pair[1]
-	}
-	s.remember(text, c)
-	return c, nil
+	own := *c
+	own.keys, own.changed = c.keys.Copy(), map[string]bool{}
+	return &own, nil
 }
 
-// lock waits for the warehouse to be this call's alone. Where nothing was ever written there is no lock.
-func (s *Site) lock(ctx context.Context) (*os.File, error) {
-	dir, err := os.Open(s.state(""))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	for err == nil {
-		if err = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
-			return dir, nil
-		} else if errors.Is(err, syscall.EWOULDBLOCK) {
-			delay.For(ctx, 2*time.Millisecond)
-			err = context.Cause(ctx)
-		}
-	}
-	_ = dir.Close() // only read, if it is open at all
-	return nil, fmt.Errorf("lock the warehouse %s: %w", s.Folder, err)
-}
-
-// errUnlocked stops a transaction that turns out to write, in a warehouse that has yet to be made.
-var errUnlocked = errors.New("the warehouse does not exist")
-
-// Update implements site.Site. Files change at once, under the warehouse's lock, and a journal
-// undoes that unless the catalog commits.
-func (s *Site) Update(ctx context.Context, change func(site.Txn) error) error {
-	err := s.try(ctx, change)
-	if errors.Is(err, errUnlocked) {
-		if err = s.makeState(); err == nil {
-			err = s.try(ctx, change)
-		}
-	}
-	return err
-}
-
-func (s *Site) try(ctx context.Context, change func(site.Txn) error) (err error) {
-	lock, err := s.lock(ctx)
+func readFrom(path string, offset int64) ([]byte, error) {
+	file, err := os.Open(path)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	tx := &txn{ctx: ctx, site: s, locked: lock != nil}
-	if tx.locked {
-		defer lock.Close()
-		if err := s.settle(); err != nil {
-			return err
+	defer file.Close()
+	return io.ReadAll(io.NewSectionReader(file, offset, math.MaxInt64-offset))
+}
+
+// replay applies the lines that follow end.
+func (c *catalog) replay(path string, text []byte) error {
+	for len(text) > 0 || c.keys == nil {
+		line, rest, whole := bytes.Cut(text, []byte("\n"))
+		var r record
+		switch err := json.Unmarshal(line, &r); {
+		case r.Version > catalogVersion:
+			return fmt.Errorf("the catalog %s was written by a newer p2pmr; upgrade this one", path)
+		case c.keys != nil && len(rest) == 0 && (err != nil || !whole):
+			c.ragged = true
+			return nil
+		case err != nil:
+			return fmt.Errorf("the catalog %s is damaged (%w); restore it, or remove it and declare the tables again", path, err)
 		}
-		defer func() { err = errors.Join(err, tx.journal.close(), s.settle()) }()
-	}
-	if tx.catalog, err = s.load(); err != nil {
-		return err
-	}
-	loose := &site.Loose{Txn: tx, Context: ctx, Files: s.Reach, Outside: s.outside}
-	if err := change(loose); tx.changed && !tx.locked {
-		return errUnlocked
-	} else if err != nil {
-		return err
-	}
-	if err := loose.Apply(); err != nil || !tx.changed {
-		return err
-	}
-	return tx.commit()
-}
-
-func (s *Site) outside(path string) (fsys.Tree, string, error) {
-	if !fsys.IsObject(path) {
-		return nil, "", nil
-	} else if s.Objects == nil {
-		return nil, "", fmt.Errorf("%s is in an object store, and there is none", path)
-	}
-	tree, err := s.Objects()
-	return tree, path, err
-}
-
-// txn is a site.Txn.
-type txn struct {
-	ctx             context.Context
-	site            *Site
-	catalog         *catalog
-	journal         journal
-	locked, changed bool
-}
-
-func (t *txn) commit() error {
-	if err := t.journal.syncFolders(); err != nil {
-		return err
-	}
-	t.catalog.Commits, t.catalog.Stored = t.catalog.Commits+1, nil
-	for key, value := range t.catalog.Keys {
-		t.catalog.Stored = append(t.catalog.Stored, [2][]byte{[]byte(key), value})
-	}
-	text, err := json.Marshal(t.catalog)
-	if err != nil {
-		return err
-	}
-	t.site.remember(text, t.catalog)
-	crash.At("query.before-catalog")
-	defer crash.At("query.after-catalog")
-	return fsys.Local{}.Put(t.ctx, fsys.Info{Path: t.site.state("catalog.json")}, bytes.NewReader(text))
-}
-
-func (t *txn) Get(key string) ([]byte, bool, error) {
-	value, found := t.catalog.Keys[key]
-	return value, found, nil
-}
-
-func (t *txn) Scan(prefix string, each func(key string, value []byte) error) error {
-	found := maps.Clone(t.catalog.Keys) // each may change them
-	maps.DeleteFunc(found, func(key string, _ []byte) bool { return !strings.HasPrefix(key, prefix) })
-	for _, key := range slices.Sorted(maps.Keys(found)) {
-		if err := each(key, found[key]); err != nil {
-			return err
+		size := len(text) - len(rest)
+		if c.keys == nil {
+			c.keys, c.first = new(btree.Map[string, []byte]), int64(size)
 		}
+		for _, key := range r.Deleted {
+			c.keys.Delete(string(key))
+		}
+		for _, pair := range r.Keys {
+			c.keys.Set(string(pair[0]), pair[1])
+		}
+		c.commits, c.end, c.ragged = r.Commits, c.end+int64(size), !whole
+		c.tail, text = bytes.Clone(text[max(size-tailBytes, 0):size]), rest
 	}
 	return nil
 }
 
-func (t *txn) Put(key string, value []byte) { t.catalog.Keys[key], t.changed = value, true }
-
-func (t *txn) Delete(key string) {
-	delete(t.catalog.Keys, key)
-	t.changed = true
+// commit stores the changes. The caller holds the warehouse's lock.
+func (c *catalog) commit(ctx context.Context, path string) error {
+	r := record{Version: catalogVersion, Commits: c.commits + 1, Mark: rand.Text()}
+	anew := c.ragged || c.end > 2*c.first+slack
+	if anew {
+		c.keys.Scan(func(key string, value []byte) bool {
+			r.Keys = append(r.Keys, [2][]byte{[]byte(key), value})
+			return true
+		})
+	} else {
+		for key := range c.changed {
+			if value, found := c.keys.Get(key); found {
+				r.Keys = append(r.Keys, [2][]byte{[]byte(key), value})
+			} else {
+				r.Deleted = append(r.Deleted, []byte(key))
+			}
+		}
+	}
+	var line bytes.Buffer
+	if err := json.NewEncoder(&line).Encode(r); err != nil {
+		return err
+	} else if anew {
+		return fsys.Local{}.Put(ctx, fsys.Info{Path: path}, &line)
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	_, err = line.WriteTo(file)
+	return errors.Join(err, syncedFile{file}.Close())
 }

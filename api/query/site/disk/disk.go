@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 
 	"github.com/p2pmr/p2pmr/api/hbase/model"
 	"github.com/p2pmr/p2pmr/api/query/site"
@@ -33,7 +32,7 @@ type Site struct {
 	// Execute runs a job. Unless that has Rows, it leaves its side outputs in a new folder named output.
 	Execute func(ctx context.Context, job site.Job, output string) (site.Outcome, error)
 
-	last atomic.Pointer[known]
+	last known
 }
 
 // Files implements site.Site.

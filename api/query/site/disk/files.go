@@ -31,7 +31,7 @@ func (t *txn) do(s step, take func() error) error {
 	if t.changed = true; !t.locked {
 		return errUnlocked
 	}
-	s.Commit = t.catalog.Commits + 1
+	s.Commit = t.catalog.commits + 1
 	if err := t.journal.add(t.site.state(journalName), s); err != nil {
 		return err
 	}

@@ -99,7 +99,7 @@ func (s *Site) settle() error {
 		var taken step
 		switch {
 		case json.Unmarshal(line, &taken) != nil: // cut short, and so never taken
-		case taken.Commit > c.Commits:
+		case taken.Commit > c.commits:
 			err = taken.undo()
 		case taken.Kind == removed:
 			err = os.RemoveAll(string(taken.To))

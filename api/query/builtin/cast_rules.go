@@ -1,7 +1,6 @@
 package builtin
 
 import (
-	"math"
 	"strings"
 
 	"github.com/p2pmr/p2pmr/api/query/expr"
@@ -118,7 +117,7 @@ func (x *atom) castFloat(to *types.Type) (ok bool) {
 	case kind == types.Boolean:
 		x.exact.Digits = types.Wide(int64(expr.Bit(x.float != 0)))
 	case kind.Integer():
-		x.exact.Digits = types.Wide(kind.Wrap(clamp(x.float, max(kind, types.Int))))
+		x.exact.Digits = types.Wide(kind.Wrap(max(kind, types.Int).Clamp(x.float)))
 	case kind == types.Float:
 		x.float = float64(float32(x.float))
 	case kind == types.Decimal:
@@ -131,18 +130,4 @@ func (x *atom) castFloat(to *types.Type) (ok bool) {
 		return kind == types.Double
 	}
 	return true
-}
-
-// clamp cuts the fraction off f as Java does: what is too large becomes the largest, and NaN 0.
-func clamp(f float64, kind types.Kind) int64 {
-	least := int64(-1) << (kind.Bits() - 1)
-	switch {
-	case math.IsNaN(f):
-		return 0
-	case f <= float64(least):
-		return least
-	case f >= -float64(least):
-		return ^least
-	}
-	return int64(f)
 }

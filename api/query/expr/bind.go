@@ -89,14 +89,8 @@ func CastAll(exprs []*Expr, t *types.Type) (cast []*Expr, err error) {
 	return cast, nil
 }
 
-func (e *Expr) has(such func(*Expr) bool) bool {
-	return !e.walk(func(part *Expr) bool { return !such(part) })
-}
-
 func (e *Expr) calls(such func(*Func) bool) bool {
-	return e != nil && e.has(func(part *Expr) bool {
-		return part.Op == Call && funcs[part.Func] != nil && such(funcs[part.Func])
-	})
+	return e.Has(func(part *Expr) bool { return part.Op == Call && funcs[part.Func] != nil && such(funcs[part.Func]) })
 }
 
 // Volatile reports whether e, which may be nil, calls a volatile function.

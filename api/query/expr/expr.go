@@ -83,11 +83,12 @@ func (e *Expr) Equals(other *Expr) bool {
 
 // All ranges over e, which may be nil, and all that is within it.
 func (e *Expr) All() iter.Seq[*Expr] {
-	return func(yield func(*Expr) bool) { _ = e == nil || e.walk(yield) }
+	return func(yield func(*Expr) bool) { e.Has(func(part *Expr) bool { return !yield(part) }) }
 }
 
-func (e *Expr) walk(yield func(*Expr) bool) bool {
-	return yield(e) && !slices.ContainsFunc(e.Args, func(arg *Expr) bool { return !arg.walk(yield) })
+// Has reports whether a test holds for e, which may be nil, or for any expression within it.
+func (e *Expr) Has(test func(*Expr) bool) bool {
+	return e != nil && (test(e) || slices.ContainsFunc(e.Args, func(arg *Expr) bool { return arg.Has(test) }))
 }
 
 // Rewrite returns e, which may be nil, with each part replaced by what change makes of it, from the leaves up.

@@ -1,8 +1,6 @@
 package expr
 
 import (
-	"slices"
-
 	"github.com/p2pmr/p2pmr/api/query/vec"
 )
 
@@ -19,7 +17,7 @@ func Bit(b bool) int {
 
 // room returns a list of n rows, reusing its memory.
 func room(list *[]int32, n int) []int32 {
-	*list = slices.Grow((*list)[:0], n)[:n]
+	*list = vec.Sized(*list, n)
 	return *list
 }
 

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/p2pmr/p2pmr/api/query/expr"
 )
 
@@ -26,6 +24,12 @@ const (
 	// Single is LeftOuter, and fails if a left row has two matches.
 	Single
 )
+
+// KeepsLeft reports whether each row of a join is a left row with perhaps more columns, whatever the other left
+// rows are. A task that sees only some left rows can then join them to all of the right.
+func (k JoinKind) KeepsLeft() bool {
+	return k != RightOuter && k != FullOuter && k != RightSemi && k != RightAnti
+}
 
 // Join pairs the rows of two inputs. It holds Right in memory, as far as that fits, and streams Left.
 //
@@ -54,18 +58,7 @@ type JoinKey struct {
 }
 
 // Columns implements Node.
-func (j *Join) Columns() []Column {
-	switch j.Kind {
-	case Semi, Anti:
-		return j.Left.Columns()
-	case RightSemi, RightAnti:
-		return j.Right.Columns()
-	case Mark:
-		return append(slices.Clone(j.Left.Columns()), j.Marked)
-	default:
-		return slices.Concat(j.Left.Columns(), j.Right.Columns())
-	}
-}
+func (j *Join) Columns() []Column { return appendColumns(nil, j) }
 
 // Inputs implements Node.
 func (j *Join) Inputs() []*Node { return []*Node{&j.Left, &j.Right} }

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/p2pmr/p2pmr/api/query/expr"
 )
 
@@ -47,13 +45,7 @@ type Window struct {
 }
 
 // Columns implements Node.
-func (w *Window) Columns() []Column {
-	columns := slices.Clone(w.In.Columns())
-	for _, c := range w.Calls {
-		columns = append(columns, c.Out)
-	}
-	return columns
-}
+func (w *Window) Columns() []Column { return appendColumns(nil, w) }
 
 // WindowCall is a function over a window.
 type WindowCall struct {

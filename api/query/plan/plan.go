@@ -64,6 +64,34 @@ func (l *Leaf) Columns() []Column { return l.Out }
 // Inputs implements Node.
 func (*Leaf) Inputs() []*Node { return nil }
 
+// appendColumns gathers those of a chain of nodes in one slice. A copy at each link would cost the square of its length.
+func appendColumns(dst []Column, node Node) []Column {
+	switch n := node.(type) {
+	case *Filter, *Sort, *Limit, *Distribute:
+		return appendColumns(dst, *n.Inputs()[0])
+	case *Generate:
+		return append(appendColumns(dst, n.In), n.Made...)
+	case *Window:
+		dst = appendColumns(dst, n.In)
+		for _, c := range n.Calls {
+			dst = append(dst, c.Out)
+		}
+		return dst
+	case *Join:
+		switch n.Kind {
+		case Semi, Anti:
+			return appendColumns(dst, n.Left)
+		case RightSemi, RightAnti:
+			return appendColumns(dst, n.Right)
+		case Mark:
+			return append(appendColumns(dst, n.Left), n.Marked)
+		default:
+			return appendColumns(appendColumns(dst, n.Left), n.Right)
+		}
+	}
+	return append(dst, node.Columns()...)
+}
+
 // Refs returns the expressions that read columns.
 func Refs(columns []Column) []*expr.Expr {
 	refs := make([]*expr.Expr, len(columns))

@@ -1,10 +1,9 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/p2pmr/p2pmr/api/query/expr"
 	"github.com/p2pmr/p2pmr/api/query/storage"
+	"github.com/p2pmr/p2pmr/api/query/types"
 )
 
 // Filter keeps the rows of which Cond is true.
@@ -43,7 +42,7 @@ type Generate struct {
 }
 
 // Columns implements Node.
-func (g *Generate) Columns() []Column { return slices.Concat(g.In.Columns(), g.Made) }
+func (g *Generate) Columns() []Column { return appendColumns(nil, g) }
 
 // Script passes all columns of its input, as lines, through a shell command.
 type Script struct {
@@ -89,3 +88,20 @@ type Write struct {
 
 // Columns implements Node.
 func (*Write) Columns() []Column { return nil }
+
+// BucketOf returns the number of the bucket that holds rows with these values in the columns of b.By.
+func BucketOf(b storage.Buckets, values ...*expr.Expr) *expr.Expr {
+	integer := types.Of(types.Int)
+	args := []*expr.Expr{expr.Lit(int64(b.Version), integer), expr.Lit(int64(b.Count), integer)}
+	return expr.NewCall(expr.Bucket, integer, append(args, values...)...)
+}
+
+// Bucket returns the number of each row's bucket, if the table has buckets.
+func (w *Write) Bucket() *expr.Expr {
+	var values []*expr.Expr
+	columns := w.In.Columns()
+	for _, by := range w.Table.Buckets.By {
+		values = append(values, columns[by].Ref())
+	}
+	return BucketOf(w.Table.Buckets, values...)
+}

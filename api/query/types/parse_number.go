@@ -13,6 +13,20 @@ func (k Kind) Bits() uint { return 8 << (k - TinyInt) }
 // Wrap returns the low bits of n that an integer kind has.
 func (k Kind) Wrap(n int64) int64 { return n << (64 - k.Bits()) >> (64 - k.Bits()) }
 
+// Clamp cuts the fraction off f as Java's cast to an int or long does: what is too large becomes the largest, and NaN 0.
+func (k Kind) Clamp(f float64) int64 {
+	least := int64(-1) << (k.Bits() - 1)
+	switch {
+	case math.IsNaN(f):
+		return 0
+	case f <= float64(least):
+		return least
+	case f >= -float64(least):
+		return ^least
+	}
+	return int64(f)
+}
+
 // Trim cuts spaces and controls from both ends, as Java does.
 func Trim(text string) string {
 	for text != "" && text[0] <= ' ' {

@@ -74,7 +74,7 @@ func gather[T any](to, from []T, rows []int32) []T {
 	if len(from) == 0 {
 		return to[:0]
 	}
-	to = sized(to, len(rows))
+	to = Sized(to, len(rows))
 	for i, row := range rows {
 		to[i] = from[row]
 	}

@@ -113,6 +113,9 @@ func BytesOf(value types.Value) int64 {
 	return box
 }
 
+// Borrow returns bytes as a string, which lasts while they are not changed.
+func Borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
 // Arena holds copies of strings in a few blocks. Its zero value is empty.
 type Arena struct {
 	blocks [][]byte

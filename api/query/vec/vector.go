@@ -68,20 +68,21 @@ func (v *Vector) Layout() Layout { return LayoutOf(v.Type.Kind) }
 // Len returns the number of values.
 func (v *Vector) Len() int { return len(v.Ints) + len(v.Floats) + len(v.Strings) + len(v.Boxes) }
 
-func sized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+// Sized returns n elements of any content, in the memory of s if that has room.
+func Sized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
 // Reset makes room for n values, which are yet to be set. None is NULL.
 func (v *Vector) Reset(n int) {
 	v.Nulls, v.High = v.Nulls[:0], v.High[:0]
 	switch v.Layout() {
 	case Ints, Wides:
-		v.Ints = sized(v.Ints, n)
+		v.Ints = Sized(v.Ints, n)
 	case Floats:
-		v.Floats = sized(v.Floats, n)
+		v.Floats = Sized(v.Floats, n)
 	case Strings:
-		v.Strings = sized(v.Strings, n)
+		v.Strings = Sized(v.Strings, n)
 	case Boxes:
-		v.Boxes = sized(v.Boxes, n)
+		v.Boxes = Sized(v.Boxes, n)
 	}
 }
 
@@ -91,7 +92,7 @@ func (v *Vector) IsNull(i int) bool { return len(v.Nulls) > 0 && v.Nulls[i] }
 // NullFlags returns Nulls with a flag for every value.
 func (v *Vector) NullFlags() []bool {
 	if len(v.Nulls) == 0 {
-		v.Nulls = sized(v.Nulls, v.Len())
+		v.Nulls = Sized(v.Nulls, v.Len())
 		clear(v.Nulls)
 	}
 	return v.Nulls
@@ -131,7 +132,7 @@ func (v *Vector) SetWide(i int, n types.Int128) {
 
 func (v *Vector) widen() {
 	if len(v.High) == 0 {
-		v.High = sized(v.High, len(v.Ints))
+		v.High = Sized(v.High, len(v.Ints))
 		for i, low := range v.Ints {
 			v.High[i] = low >> 63
 		}

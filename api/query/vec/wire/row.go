@@ -54,3 +54,40 @@ func ReadRow(data []byte, into *vec.Batch, row int) error {
 	}
 	return r.end()
 }
+
+// Rows turns rows that AppendRow has spelled into batches.
+type Rows struct {
+	// Batch is what To gets. It ends at vec.Size rows, or once they have Bytes bytes.
+	Batch *vec.Batch
+	Bytes int
+	To    vec.Sink
+
+	text []byte
+	ends []int
+}
+
+// Add copies a row.
+func (r *Rows) Add(row []byte) error {
+	r.text = append(r.text, row...)
+	if r.ends = append(r.ends, len(r.text)); len(r.ends) < vec.Size && len(r.text) < r.Bytes {
+		return nil
+	}
+	return r.Flush()
+}
+
+// Flush gives the rows that are held, if there are any.
+func (r *Rows) Flush() error {
+	if len(r.ends) == 0 {
+		return nil
+	}
+	r.Batch.Reset(len(r.ends))
+	start := 0
+	for row, end := range r.ends {
+		if err := ReadRow(r.text[start:end], r.Batch, row); err != nil {
+			return err
+		}
+		start = end
+	}
+	r.text, r.ends = r.text[:0], r.ends[:0]
+	return r.To(r.Batch)
+}

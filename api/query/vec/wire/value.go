@@ -4,9 +4,9 @@ import (
 	"encoding/binary"
 	"math"
 	"strings"
-	"unsafe"
 
 	"github.com/p2pmr/p2pmr/api/query/types"
+	"github.com/p2pmr/p2pmr/api/query/vec"
 )
 
 func appendString(dst []byte, s string) []byte {
@@ -115,10 +115,7 @@ func (r *reader) varint() int64 {
 
 func (r *reader) wide() types.Int128 { return types.Int128{High: r.varint(), Low: uint64(r.varint())} }
 
-func (r *reader) string() string {
-	text := r.take(r.uvarint())
-	return unsafe.String(unsafe.SliceData(text), len(text))
-}
+func (r *reader) string() string { return vec.Borrow(r.take(r.uvarint())) }
 
 func (r *reader) values() []types.Value {
 	n := r.uvarint()

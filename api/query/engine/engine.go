@@ -172,10 +172,8 @@ func (r *run) foreign() bool {
 			return true
 		}
 		for _, e := range plan.Exprs(node) {
-			for part := range (*e).All() {
-				if f := expr.Find(part.Func); f != nil && f.Foreign {
-					return true
-				}
+			if expr.Foreign(*e) {
+				return true
 			}
 		}
 	}

@@ -16,6 +16,8 @@ const (
 	maxDepth = 8
 	// A partial aggregation that has trialGroups drops them before it is full, if later batches hardly come back to them.
 	trialGroups = 128 << 10
+	// So does one whose keys are so wide that fewer take trialBytes.
+	trialBytes = 48 << 20
 	// If they had few rows each, it then passes on passFactor times the rows that it has tried, and tries again.
 	passFactor = 32
 	// The first trial asks for more returns, and passes on fewer rows: a large table pays only in a long task.
@@ -199,14 +201,14 @@ func (a *aggregator) partial(rows source, to vec.Sink) error {
 		fits, err := a.add(b, false)
 		if taken += b.Rows; before > vec.Size {
 			for _, group := range a.groups {
-				returns += ones(group < before-1)
+				returns += expr.Bit(group < before-1)
 			}
 		}
 		groups := a.keys.Len()
-		if err != nil || fits && (groups < trialGroups || returns > groups/groupsPerReturn) {
+		if err != nil || fits && (groups < trialGroups && a.keys.Bytes() < trialBytes || returns > groups/groupsPerReturn) {
 			return err
 		}
-		taken, returns, passing = 0, 0, factor*taken*ones(taken < groups+groups/4)
+		taken, returns, passing = 0, 0, factor*taken*expr.Bit(taken < groups+groups/4)
 		groupsPerReturn, factor = laterReturns, passFactor
 		return a.drain(a.saved, to)
 	})

@@ -8,7 +8,7 @@ import (
 
 // Bounds returns what the filter of a scan says of the ranges of its columns.
 func Bounds(n *plan.Scan) (bounds []storage.Bound) {
-	if n.Filter == nil || expr.Volatile(n.Filter) {
+	if expr.Volatile(n.Filter) {
 		return nil
 	}
 	for _, e := range expr.Conjuncts(n.Filter) {

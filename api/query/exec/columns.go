@@ -82,11 +82,3 @@ func (s *subset) give(b *vec.Batch, rows []int32, to vec.Sink) error {
 	}
 	return to(s.of(b, rows))
 }
-
-// ones returns 1 for true, without a branch.
-func ones(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
-}

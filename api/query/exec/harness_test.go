@@ -89,7 +89,7 @@ func (w *world) value(t *types.Type, spread int) types.Value {
 	case t == double:
 		return float64(n-5) / 2
 	case t.Kind == types.Decimal:
-		return types.Dec{Digits: types.Product(n-5, 1<<(62*ones(odd))), Scale: 2}
+		return types.Dec{Digits: types.Product(n-5, 1<<(62*expr.Bit(odd))), Scale: 2}
 	}
 	return types.List{n, nil}[:1+n%2]
 }

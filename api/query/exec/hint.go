@@ -113,7 +113,7 @@ func (s *keySet) density() float64 {
 
 // sieve may pass rows that are not in the set, NULLs among them: the join looks again.
 func (s *keySet) sieve(column int) storage.Sieve {
-	kept, hashes := make([]int32, vec.Size), make([]uint64, vec.Size*ones(!s.exact))
+	kept, hashes := make([]int32, vec.Size), make([]uint64, vec.Size*expr.Bit(!s.exact))
 	var tried, passed, resting int
 	return storage.Sieve{Columns: []int{column}, Keep: func(b *vec.Batch) ([]int32, error) {
 		if resting > 0 {
@@ -132,11 +132,11 @@ func (s *keySet) sieve(column int) storage.Sieve {
 			keys.Hash(hashes[:b.Rows], b.Columns[column:column+1], bloomSeed)
 			for i, hash := range hashes[:b.Rows] {
 				kept[n] = int32(i)
-				n += ones(bloomBits(hash)&^words[hash>>32&uint64(len(words)-1)] == 0)
+				n += expr.Bit(bloomBits(hash)&^words[hash>>32&uint64(len(words)-1)] == 0)
 			}
 		}
 		if tried, passed = tried+b.Rows, passed+n; tried >= trialRows {
-			tried, passed, resting = 0, 0, restRows*ones(passed*8 > tried*7)
+			tried, passed, resting = 0, 0, restRows*expr.Bit(passed*8 > tried*7)
 		}
 		return kept[:n], nil
 	}}

@@ -58,7 +58,7 @@ func (r *runner) join(n *plan.Join, read []int, hints []hint, to vec.Sink) (err 
 		return err
 	}
 	var leftHints, rightHints []hint
-	if !j.is(plan.RightOuter, plan.FullOuter, plan.RightSemi, plan.RightAnti) {
+	if j.Kind.KeepsLeft() {
 		leftHints = within(hints, n.Left.Columns())
 	}
 	if j.is(plan.Inner, plan.RightOuter, plan.RightSemi, plan.RightAnti) {

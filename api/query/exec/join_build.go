@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/p2pmr/p2pmr/api/query/exec/table"
+	"github.com/p2pmr/p2pmr/api/query/expr"
 	"github.com/p2pmr/p2pmr/api/query/types"
 	"github.com/p2pmr/p2pmr/api/query/vec"
 	"github.com/p2pmr/p2pmr/shuffle/memory"
@@ -41,7 +42,7 @@ func newBuild(j *joiner) *build {
 
 // bytes counts ahead for the index, the sets and the flags of matched rows.
 func (b *build) bytes() int64 {
-	return b.rows.Bytes() + b.keys.Bytes() + int64(b.rows.Len())*int64(4+8*ones(b.rows.Len() > b.keys.Len()))
+	return b.rows.Bytes() + b.keys.Bytes() + int64(b.rows.Len())*int64(4+8*expr.Bit(b.rows.Len() > b.keys.Len()))
 }
 
 func (b *build) full() bool { return b.keys.Full() || b.rows.Len() > 1<<30 }
@@ -98,7 +99,7 @@ func (b *build) each(wanted func(row int32) bool, to vec.Sink) error {
 		out.Rows = 0
 		for _, row := range numbers {
 			numbers[out.Rows] = row
-			out.Rows += ones(wanted(row))
+			out.Rows += expr.Bit(wanted(row))
 		}
 		if out.Rows == 0 {
 			continue

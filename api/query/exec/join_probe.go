@@ -31,8 +31,10 @@ type prober struct {
 	// pairs has the columns of both sides. Each is the input's, or else that of own.
 	pairs, out vec.Batch
 	own        []*vec.Vector
-	mark       *vec.Vector
-	some       subset
+	// nulls pad the rows that match nothing. They are apart from own, of which the columns that are not read must stay empty.
+	nulls []*vec.Vector
+	mark  *vec.Vector
+	some  subset
 }
 
 func newProber(j *joiner, read []int, to vec.Sink) (_ *prober, err error) {
@@ -74,7 +76,7 @@ func (p *prober) run(b *build, left source, matched []uint64, last bool) error {
 			return err
 		}
 		for i := 0; matched != nil && i < batch.Rows; i++ {
-			matched[(first+i)/64] |= uint64(ones(p.leftMatched[i])) << ((first + i) % 64)
+			matched[(first+i)/64] |= uint64(expr.Bit(p.leftMatched[i])) << ((first + i) % 64)
 		}
 		if first += batch.Rows; !last {
 			return nil
@@ -92,7 +94,7 @@ func (p *prober) match(numbers []int32) error {
 	b, asksOnly := p.table, p.asksOnly()
 	if asksOnly && p.on == nil {
 		for i, number := range numbers {
-			p.leftMatched[i] = ones(p.leftMatched[i])|ones(number >= 0) != 0
+			p.leftMatched[i] = expr.Bit(p.leftMatched[i])|expr.Bit(number >= 0) != 0
 		}
 		return nil
 	}
@@ -100,7 +102,7 @@ func (p *prober) match(numbers []int32) error {
 		n, lefts, rights := 0, p.lefts[:len(numbers)], p.rights[:len(numbers)]
 		for i, number := range numbers {
 			lefts[n], rights[n] = int32(i), number
-			n += ones(number >= 0)
+			n += expr.Bit(number >= 0)
 		}
 		p.lefts, p.rights = lefts[:n], rights[:n]
 		return p.flush()
@@ -196,7 +198,7 @@ func (p *prober) givePadded(numbers []int32) error {
 		for _, c := range p.read[right:] {
 			v := p.own[c]
 			for i, null := range v.NullFlags() {
-				v.Nulls[i] = ones(null)|ones(lone[i]) != 0
+				v.Nulls[i] = expr.Bit(null)|expr.Bit(lone[i]) != 0
 			}
 		}
 	}
@@ -209,7 +211,7 @@ func (p *prober) giveLeft() error {
 	if p.Kind == plan.Mark {
 		p.mark.Reset(b.Rows)
 		for i, matched := range p.leftMatched {
-			p.mark.Ints[i] = int64(ones(matched))
+			p.mark.Ints[i] = int64(expr.Bit(matched))
 		}
 		return p.give(b.Rows, b.Columns[:p.left.own], []*vec.Vector{p.mark})
 	} else if p.needsMatch() && p.Kind != plan.Semi {
@@ -218,28 +220,30 @@ func (p *prober) giveLeft() error {
 	n, rows, wanted := 0, p.lefts[:b.Rows], p.Kind == plan.Semi
 	for i, matched := range p.leftMatched {
 		rows[n] = int32(i)
-		n += ones(matched == wanted)
+		n += expr.Bit(matched == wanted)
 	}
 	if n == 0 {
 		return nil
 	}
-	return p.give(n, p.some.of(b, rows[:n]).Columns[:p.left.own], p.padding(p.own[p.left.own:], n))
+	return p.give(n, p.some.of(b, rows[:n]).Columns[:p.left.own], p.padding(p.left.own, len(p.own), n))
 }
 
 // giveRight gives right rows by themselves.
 func (p *prober) giveRight(b *vec.Batch) error {
-	return p.give(b.Rows, p.padding(p.own[:p.left.own], b.Rows), b.Columns[:p.right.own])
+	return p.give(b.Rows, p.padding(0, p.left.own, b.Rows), b.Columns[:p.right.own])
 }
 
-// padding makes columns NULL, if the join gives those of both sides.
-func (p *prober) padding(columns []*vec.Vector, rows int) []*vec.Vector {
+// padding returns NULLs for the columns from start up to end, if the join gives those of both sides.
+func (p *prober) padding(start, end, rows int) []*vec.Vector {
 	if !p.givesPairs {
 		return nil
+	} else if p.nulls == nil {
+		p.nulls = vec.NewBatch(typesOf(p.Join)).Columns
 	}
-	for _, v := range columns {
+	for _, v := range p.nulls[start:end] {
 		v.Fill(nil, rows)
 	}
-	return columns
+	return p.nulls[start:end]
 }
 
 func (p *prober) give(rows int, left, right []*vec.Vector) error {

@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/p2pmr/p2pmr/api/query/expr"
 	"github.com/p2pmr/p2pmr/api/query/plan"
 	"github.com/p2pmr/p2pmr/api/query/types"
+	"github.com/p2pmr/p2pmr/api/query/vec"
 )
 
 // slowJoin joins by the first columns, and with On by whether the rows' numbers are 0 apart modulo 3.
@@ -92,7 +94,7 @@ func TestJoins(t *testing.T) {
 			w.same(fmt.Sprint("seed ", seed), sortedRows(got), sortedRows(want))
 			w.same(fmt.Sprint("one column, seed ", seed), w.run(columnOf(n, seed/10)), columnIn(got, seed/10))
 		}
-		if spills += ones(w.spilled); w.spilled && err == nil && seed%3 == 0 {
+		if spills += expr.Bit(w.spilled); w.spilled && err == nil && seed%3 == 0 {
 			w.same("a second run", w.run(n), got)
 		}
 	}
@@ -155,5 +157,21 @@ func TestJoinsThinTheirScans(t *testing.T) {
 		if w.same("rows", w.run(n), want); w.scanned > len(want)+200 {
 			t.Errorf("%d rows were scanned for %d matches", w.scanned, len(want))
 		}
+	}
+}
+
+// A join leaves the columns that are not read unset, also after it has padded some rows, so its batches can be cut up.
+func TestOuterJoinsOfLongRows(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []plan.JoinKind{plan.LeftOuter, plan.FullOuter} {
+		w, long := newWorld(t, 1, 1<<30), strings.Repeat("x", 4*portionBytes/vec.Size)
+		left, right := w.table(2*vec.Size, 1, bigint, text), w.table(2, 3, bigint)
+		for _, r := range w.rows[left] {
+			r[0], r[1] = int64(1), long
+		}
+		w.rows[left][0][0], w.rows[right][0][0], w.rows[right][1][0] = int64(0), int64(1), int64(1)
+		n := &plan.Join{Kind: kind, Left: left, Right: right, Keys: []plan.JoinKey{{Left: left.Out[0].Ref(), Right: right.Out[0].Ref()}}}
+		length := &plan.Project{Unary: plan.Unary{In: n}, Out: []plan.Column{w.New("length", types.Of(types.Int))}, Exprs: []*expr.Expr{w.call("length", left.Out[1].Ref())}}
+		w.same(kind.String(), w.run(length), slices.Repeat([]row{{int64(len(long))}}, 4*vec.Size-1))
 	}
 }

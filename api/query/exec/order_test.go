@@ -12,9 +12,9 @@ import (
 
 func compareBy(key plan.SortKey, a, b types.Value) int {
 	if a == nil || b == nil {
-		return (ones(a == nil) - ones(b == nil)) * (1 - 2*ones(key.NullsFirst))
+		return (expr.Bit(a == nil) - expr.Bit(b == nil)) * (1 - 2*expr.Bit(key.NullsFirst))
 	}
-	return types.Compare(a, b) * (1 - 2*ones(key.Descending))
+	return types.Compare(a, b) * (1 - 2*expr.Bit(key.Descending))
 }
 
 func TestAggregates(t *testing.T) {
@@ -82,7 +82,7 @@ func slowFrame(c plan.WindowCall, key plan.SortKey, rows []row, at int) (frame [
 		}
 		edge := rows[at][1]
 		if n, ok := edge.(int64); ok {
-			edge = n + e.Offset*int64(1-2*ones(key.Descending))
+			edge = n + e.Offset*int64(1-2*expr.Bit(key.Descending))
 		}
 		return compareBy(key, rows[i][1], edge)
 	}
@@ -146,7 +146,7 @@ func TestWindows(t *testing.T) {
 		for i, name := range []string{"sum", "sum", "sum", "rank", "lag", "lead", "first_value", "last_value"} {
 			c := plan.WindowCall{Out: w.New(name, bigint), Call: expr.NewCall(name, bigint, in.Out[2].Ref()), Start: edge(), End: edge()}
 			c.Range, c.IgnoreNulls, c.Distinct = w.IntN(2) == 0, w.IntN(2) == 0, i == 0 && (c.Start.Unbounded || seed%2 == 0)
-			c.Start.Offset *= int64(2*ones(w.IntN(5) == 0) - 1)
+			c.Start.Offset *= int64(2*expr.Bit(w.IntN(5) == 0) - 1)
 			n.Calls = append(n.Calls, c)
 		}
 		got := w.run(n)

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"testing"
 
 	"github.com/p2pmr/p2pmr/api/query/expr"
@@ -44,5 +45,31 @@ func TestPartialAggregatesHoldWhatPays(t *testing.T) {
 		if err != nil || total != rows || held != c.holds || out > c.mostRows {
 			t.Errorf("%s: %d rows that count %d, held to the end: %t; %v", c.name, out, total, held, err)
 		}
+	}
+}
+
+func TestPartialAggregatesOfWideRowsHoldFew(t *testing.T) {
+	t.Parallel()
+	const keys, fitting = 1024, trialBytes / (8 * 1024)
+	w, read, first := newWorld(t, 1, 1<<30), 0, 0
+	b := &vec.Batch{Rows: vec.RowsFor(keys)}
+	in := &given{rows: func(to vec.Sink) (err error) {
+		for ; read < 2*fitting && err == nil; err = to(b) {
+			for i := range b.Rows {
+				b.Columns[0].Ints[i], read = int64(read), read+1
+			}
+		}
+		return err
+	}}
+	for range keys {
+		in.Out, b.Columns = append(in.Out, w.New("key", bigint)), append(b.Columns, vec.New(bigint, b.Rows))
+	}
+	out := 0
+	err := Run(w.env, &plan.Aggregate{Unary: plan.Unary{In: in}, Keys: in.Out, Phase: plan.Partial}, func(b *vec.Batch) error {
+		out, first = out+b.Rows, cmp.Or(first, read)
+		return nil
+	})
+	if err != nil || out != read || first > fitting {
+		t.Errorf("%d of %d rows came out, the first after %d; %v", out, read, first, err)
 	}
 }

@@ -23,7 +23,7 @@ func TestGenerateAndExpand(t *testing.T) {
 	var want []row
 	for _, r := range w.rows[in] {
 		list, _ := r[0].(types.List)
-		for _, element := range slices.Concat(list, make(row, ones(list == nil))) {
+		for _, element := range slices.Concat(list, make(row, expr.Bit(list == nil))) {
 			want = append(want, row{r[1], element}, row{nil, element})
 		}
 	}
@@ -39,7 +39,7 @@ func TestExplodedSplitAgreesWithStringsSplit(t *testing.T) {
 			in := w.table(700, 10, text)
 			for i, r := range w.rows[in] {
 				if r[0] != nil {
-					r[0] = strings.Repeat([]string{"a,", ",", "bé,,c", ""}[i%4], i*i%7+3000*ones(i == 2))
+					r[0] = strings.Repeat([]string{"a,", ",", "bé,,c", ""}[i%4], i*i%7+3000*expr.Bit(i == 2))
 				}
 			}
 			call := w.call("explode", w.call("split", in.Out[0].Ref(), expr.Lit(separator, text)))

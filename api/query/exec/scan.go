@@ -30,9 +30,9 @@ func (r *runner) scan(n *plan.Scan, hints []hint, to vec.Sink) error {
 			return err
 		}
 		request.Sieves = append(request.Sieves, storage.Sieve{Columns: c.columns, Keep: compiled.Select, Pure: !slices.ContainsFunc(c.all, expr.Volatile)})
-		cheap += ones(c.cost < hintCost)
+		cheap += expr.Bit(c.cost < hintCost)
 	}
-	if n.Filter != nil && expr.Volatile(n.Filter) {
+	if expr.Volatile(n.Filter) {
 		hints = nil
 	}
 	hints = slices.DeleteFunc(slices.Clone(hints), func(h hint) bool { return !slices.Contains(layout, h.id) })
@@ -47,7 +47,7 @@ func (r *runner) scan(n *plan.Scan, hints []hint, to vec.Sink) error {
 
 // conditionsOf splits a filter into what had best run first, and what later. Cheap conditions on the same columns stay together.
 func conditionsOf(filter *expr.Expr, layout []int) (all []condition) {
-	if filter != nil && expr.Volatile(filter) {
+	if expr.Volatile(filter) {
 		return []condition{{[]*expr.Expr{filter}, reads(layout, filter), hintCost}}
 	}
 	for _, e := range expr.Conjuncts(filter) {
@@ -69,7 +69,7 @@ func costOf(e *expr.Expr) (cost int) {
 		switch {
 		case part.Op == expr.Literal:
 		case part.Op == expr.Column:
-			cost += 1 + ones(vec.LayoutOf(part.Type.Kind) == vec.Strings) + hintCost*ones(vec.LayoutOf(part.Type.Kind) == vec.Boxes)
+			cost += 1 + expr.Bit(vec.LayoutOf(part.Type.Kind) == vec.Strings) + hintCost*expr.Bit(vec.LayoutOf(part.Type.Kind) == vec.Boxes)
 		case part.Is(expr.Equal), part.Is(expr.IsNull), part.Is(expr.And):
 			cost++
 		case part.Is(expr.In), part.Is(expr.Between), part.Is(expr.Or), part.Is(expr.Cast):

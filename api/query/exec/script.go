@@ -58,7 +58,7 @@ func (r *runner) script(n *plan.Script, to vec.Sink) error {
 	reader, err := storage.NewReader(storage.Request{
 		Table: tableOf(n.Out, n.Stdout), Fields: firstPlaces(len(n.Out)),
 		Bad: func(count int64, where string) {
-			readEnv.Warn("fields that did not parse and became NULL", count, where)
+			readEnv.Warn(storage.BadFields, count, where)
 		},
 	}, &readEnv)
 	if err != nil {

@@ -3,7 +3,6 @@ package exec
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -116,7 +115,7 @@ rows:
 
 func (o *ordering) keep(key, value []byte) {
 	o.encoded = run.AppendRecord(o.encoded[:0], key, value)
-	o.records = append(o.records, record{run.Prefix(key), o.text.Add(table.Borrow(o.encoded))})
+	o.records = append(o.records, record{run.Prefix(key), o.text.Add(vec.Borrow(o.encoded))})
 }
 
 func (r record) in(text *table.Text) (key, value []byte) {
@@ -209,48 +208,16 @@ func (o *ordering) each(to func(row []byte) error) error {
 }
 
 func (o *ordering) give(out *vec.Batch, to vec.Sink) error {
-	var text []byte
-	var ends []int
-	flush := func() error {
-		if len(ends) == 0 {
-			return nil
-		}
-		out.Reset(len(ends))
-		start := 0
-		for row, end := range ends {
-			if err := wire.ReadRow(text[start:end], out, row); err != nil {
-				return err
-			}
-			start = end
-		}
-		text, ends = text[:0], ends[:0]
-		return to(out)
-	}
-	given, enough := int64(0), &stop{}
+	rows, given, enough := wire.Rows{Batch: out, Bytes: batchBytes, To: to}, int64(0), &stop{}
 	err := o.each(func(row []byte) error {
-		text = append(text, row...)
-		ends = append(ends, len(text))
-		if given++; given == o.top {
-			return enough
-		} else if len(ends) < vec.Size && len(text) < batchBytes {
-			return nil
+		given++
+		if err := rows.Add(row); err != nil || given != o.top {
+			return err
 		}
-		return flush()
+		return enough
 	})
-	if err != nil && !errors.Is(err, enough) {
+	if err := enough.unless(err); err != nil {
 		return err
 	}
-	return flush()
-}
-
-// changes tells where sorted rows differ from those before them.
-type changes struct{ last, now []byte }
-
-// at reports whether a row differs in some columns from the row that was last asked of, or is the first.
-func (c *changes) at(b *vec.Batch, places []int, row int) bool {
-	c.last, c.now = c.now, append(c.last[:0], 0)
-	for _, place := range places {
-		c.now = keys.Append(c.now, b.Columns[place], row, false, false)
-	}
-	return !bytes.Equal(c.last, c.now)
+	return rows.Flush()
 }

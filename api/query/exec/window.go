@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/p2pmr/p2pmr/api/query/exec/spill"
@@ -8,6 +9,7 @@ import (
 	"github.com/p2pmr/p2pmr/api/query/plan"
 	"github.com/p2pmr/p2pmr/api/query/types"
 	"github.com/p2pmr/p2pmr/api/query/vec"
+	"github.com/p2pmr/p2pmr/api/query/vec/keys"
 )
 
 // span is the rows of a spool from start up to end.
@@ -85,7 +87,7 @@ func (r *runner) window(n *plan.Window, to vec.Sink) error {
 		begins = begins[:0]
 		for row := range b.Rows {
 			fresh := partitions.at(b, places[:len(n.Partition)], row)
-			if starts.Ints[row] = int64(ones(peers.at(b, w.orderPlaces, row) || fresh)); fresh {
+			if starts.Ints[row] = int64(expr.Bit(peers.at(b, w.orderPlaces, row) || fresh)); fresh {
 				begins = append(begins, row)
 			}
 		}
@@ -130,7 +132,7 @@ func (w *windower) flush() error {
 		w.results.Reset(b.Rows - first)
 		w.text.Reset()
 		n := 0
-		for bytes := int64(0); n < w.results.Rows && bytes < batchBytes; n, at.row = n+1, at.row+1 {
+		for size := int64(0); n < w.results.Rows && size < batchBytes; n, at.row = n+1, at.row+1 {
 			for at.row == at.partition.end {
 				at.partition, at.denseRank, ends = span{at.row, ends[0]}, 0, ends[1:]
 			}
@@ -143,9 +145,9 @@ func (w *windower) flush() error {
 					return err
 				} else if len(v.Strings) > 0 {
 					v.Strings[n] = w.text.Keep(v.Strings[n])
-					bytes += int64(len(v.Strings[n]))
+					size += int64(len(v.Strings[n]))
 				} else if len(v.Boxes) > 0 {
-					bytes += vec.BytesOf(v.Boxes[n])
+					size += vec.BytesOf(v.Boxes[n])
 				}
 			}
 		}
@@ -181,4 +183,16 @@ func literalOf(call *expr.Expr, arg int, otherwise int64) (int64, error) {
 		return min(max(n, -farthest), farthest), nil
 	}
 	return 0, expr.Failf("argument %d of %s must be a whole number that is written out", arg+1, call.Func)
+}
+
+// changes tells where sorted rows differ from those before them.
+type changes struct{ last, now []byte }
+
+// at reports whether a row differs in some columns from the row that was last asked of, or is the first.
+func (c *changes) at(b *vec.Batch, places []int, row int) bool {
+	c.last, c.now = c.now, append(c.last[:0], 0)
+	for _, place := range places {
+		c.now = keys.Append(c.now, b.Columns[place], row, false, false)
+	}
+	return !bytes.Equal(c.last, c.now)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/p2pmr/p2pmr/api/query/expr"
 	"github.com/p2pmr/p2pmr/api/query/plan"
 	"github.com/p2pmr/p2pmr/api/query/types"
 	"github.com/p2pmr/p2pmr/api/query/vec"
@@ -51,18 +52,18 @@ func (w *windower) edge(e plan.Edge, ranged bool, past int64) func(*position) in
 // shifted returns what compares, in the order of a key, one value with another that is moved along that order.
 // A date moves by days, and a timestamp by seconds.
 func shifted(key plan.SortKey, offset int64) func(u *vec.Vector, k int, v *vec.Vector, i int) int {
-	direction, unit := 1-2*ones(key.Descending), types.Pow10(key.Expr.Type.Scale)
+	direction, unit := 1-2*expr.Bit(key.Descending), types.Pow10(key.Expr.Type.Scale)
 	if kind := key.Expr.Type.Kind; kind == types.Timestamp || kind == types.DayTime {
 		unit = types.Pow10(9)
 	}
 	step, small := unit.Mul(types.Product(offset, int64(direction)))
 	return func(u *vec.Vector, k int, v *vec.Vector, i int) int {
 		if a, b := u.IsNull(k), v.IsNull(i); a || b {
-			return (ones(a) - ones(b)) * (1 - 2*ones(key.NullsFirst))
+			return (expr.Bit(a) - expr.Bit(b)) * (1 - 2*expr.Bit(key.NullsFirst))
 		}
 		if len(v.Floats) > 0 {
 			a, b := u.Floats[k], v.Floats[i]+float64(offset)*float64(direction)
-			return direction * cmp.Or(ones(math.IsNaN(a))-ones(math.IsNaN(b)), cmp.Compare(a, b))
+			return direction * cmp.Or(expr.Bit(math.IsNaN(a))-expr.Bit(math.IsNaN(b)), cmp.Compare(a, b))
 		}
 		moved, fits := v.Wide(i).AddChecked(step)
 		if !small || !fits {

@@ -98,13 +98,13 @@ func (w *windower) neighbour(c plan.WindowCall, args []int) (windowFunc, error) 
 			if at.row == at.partition.start {
 				seen, passed, found = 0, 0, at.row
 			}
-			present := int64(ones(!isNull(current(at.row))))
+			present := int64(expr.Bit(!isNull(current(at.row))))
 			wanted := seen + offset
 			if seen += present; offset > 0 {
 				wanted += present - 1
 			}
 			for ; wanted >= 0 && found < at.partition.end && (passed < wanted || isNull(value(found))); found++ {
-				passed += int64(ones(!isNull(value(found))))
+				passed += int64(expr.Bit(!isNull(value(found))))
 			}
 			if row = found; wanted < 0 {
 				row = -1

@@ -74,11 +74,7 @@ func (f *filer) writeMany() error {
 	integer, buckets, columns := types.Of(types.Int), f.Table.Buckets, f.In.Columns()[:len(f.Table.Columns)]
 	folder, number := f.newColumn(integer), expr.Lit(int64(f.Task), integer)
 	if buckets.Count > 0 {
-		args := []*expr.Expr{expr.Lit(int64(buckets.Version), integer), expr.Lit(int64(buckets.Count), integer)}
-		for _, by := range buckets.By {
-			args = append(args, columns[by].Ref())
-		}
-		number = expr.NewCall(expr.Bucket, integer, args...)
+		number = f.Bucket()
 	}
 	rows, places := f.widen(&given{plan.Leaf{Out: append(slices.Clip(columns), folder)}, f.numberFolders}, []*expr.Expr{folder.Ref(), number})
 	sorted := &plan.Sort{Unary: plan.Unary{In: rows}, Keys: []plan.SortKey{{Expr: folder.Ref()}, {Expr: rows.Columns()[places[1]].Ref()}}}

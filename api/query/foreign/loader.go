@@ -79,7 +79,7 @@ func (l *loader) give(text string) error {
 	for i, c := range l.table.Columns {
 		field := fieldOf(fields, i)
 		if l.row[i] = builtin.Convert(field, c.Type); l.row[i] == nil && field != nil {
-			l.env.Warn("fields that did not parse and became NULL", 1, fmt.Sprintf("%s, column %s (%s): %.60q", l.path, c.Name, c.Type, fmt.Sprint(field)))
+			l.env.Warn(storage.BadFields, 1, fmt.Sprintf("%s, column %s (%s): %.60q", l.path, c.Name, c.Type, fmt.Sprint(field)))
 		}
 	}
 	return l.emit(l.row)

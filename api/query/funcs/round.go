@@ -7,7 +7,6 @@ import (
 
 	"github.com/p2pmr/p2pmr/api/query/expr"
 	"github.com/p2pmr/p2pmr/api/query/funcs/define"
-	"github.com/p2pmr/p2pmr/api/query/funcs/java"
 	"github.com/p2pmr/p2pmr/api/query/types"
 )
 
@@ -76,7 +75,7 @@ func (mode rounding) each(r *row) {
 		n, _ := mode.decimal(types.Dec{Digits: types.Wide(r.Int(0))}, places).Rescale(types.MaxPrecision, 0) // it has at most 20 digits
 		r.SetInt(to.Kind.Wrap(int64(n.Low)))
 	case to.Kind == types.BigInt:
-		r.SetInt(java.Truncate(mode.float(r.Float(0), 0), types.BigInt))
+		r.SetInt(types.BigInt.Clamp(mode.float(r.Float(0), 0)))
 	case to.Kind == types.Float:
 		r.SetFloat(float64(float32(mode.float(r.Float(0), places))))
 	default:

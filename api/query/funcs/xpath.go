@@ -12,7 +12,6 @@ import (
 	"github.com/antchfx/xmlquery"
 	"github.com/antchfx/xpath"
 
-	"github.com/p2pmr/p2pmr/api/query/funcs/java"
 	"github.com/p2pmr/p2pmr/api/query/types"
 )
 
@@ -46,7 +45,7 @@ func init() {
 	defineXPath("xpath_float", "float", "its value as a float", func(r *row, found any) { r.Set(float32(xpathNumber(found))) })
 	for name, kind := range map[string]types.Kind{"xpath_short": types.SmallInt, "xpath_int": types.Int, "xpath_long": types.BigInt} {
 		defineXPath(name, kind.String(), "its value as a "+kind.String(), func(r *row, found any) {
-			r.SetInt(kind.Wrap(java.Truncate(xpathNumber(found), max(kind, types.Int))))
+			r.SetInt(kind.Wrap(max(kind, types.Int).Clamp(xpathNumber(found))))
 		})
 	}
 }

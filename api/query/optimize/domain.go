@@ -127,13 +127,13 @@ func (d *domain) bindJoin(n *plan.Join) bound {
 	n.Left = left.node
 	rename := renaming(d.outer, left.by)
 	rename.applyTo(n)
-	if subquery(n.Kind) || keepsLeft(n.Kind) && !outer.readIn(n.Right) {
+	if subquery(n.Kind) || n.Kind.KeepsLeft() && !outer.readIn(n.Right) {
 		visit(n.Right, rename.applyTo) // which now reads only its own left side, and has its turn later
 		return bound{node: n, by: left.by}
 	}
 	right := d.bind(n.Right)
 	n.Right, n.On = right.node, expr.AllOf(append(sameIn(left.by, right.by), expr.Conjuncts(n.On)...))
-	if keepsLeft(n.Kind) {
+	if n.Kind.KeepsLeft() {
 		return bound{node: n, by: left.by}
 	} else if n.Kind != plan.FullOuter {
 		return bound{node: n, by: right.by}

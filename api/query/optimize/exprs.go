@@ -46,31 +46,19 @@ func (s idSet) holds(c plan.Column) bool { return s[c.ID] }
 
 // covers reports whether e reads no other columns.
 func (s idSet) covers(e *expr.Expr) bool {
-	return !contains(e, func(part *expr.Expr) bool { return part.Op == expr.Column && !s[part.ID] })
+	return !e.Has(func(part *expr.Expr) bool { return part.Op == expr.Column && !s[part.ID] })
 }
 
 // touches reports whether e reads any of the columns.
 func (s idSet) touches(e *expr.Expr) bool {
-	return contains(e, func(part *expr.Expr) bool { return part.Op == expr.Column && s[part.ID] })
+	return e.Has(func(part *expr.Expr) bool { return part.Op == expr.Column && s[part.ID] })
 }
 
 // owns reports whether e reads some of the columns, and no others.
 func (s idSet) owns(e *expr.Expr) bool { return s.covers(e) && s.touches(e) }
 
-func contains(e *expr.Expr, test func(*expr.Expr) bool) bool {
-	return e != nil && (test(e) || slices.ContainsFunc(e.Args, func(arg *expr.Expr) bool { return contains(arg, test) }))
-}
-
 // pinned reports whether e must be evaluated just where the query has it.
-func pinned(e *expr.Expr) bool {
-	return contains(e, func(part *expr.Expr) bool {
-		if part.Op != expr.Call {
-			return false
-		}
-		f := expr.Find(part.Func)
-		return f != nil && (f.Volatile || f.Foreign)
-	})
-}
+func pinned(e *expr.Expr) bool { return expr.Volatile(e) || expr.Foreign(e) }
 
 // substitution has an expression for each of some columns.
 type substitution map[int]*expr.Expr
@@ -116,12 +104,12 @@ const maxInlined = 256
 // fits reports whether the substitution can be applied to e without moving what is pinned, or making it too large.
 func (s substitution) fits(e *expr.Expr) bool {
 	added := 0
-	return !contains(e, func(part *expr.Expr) bool {
+	return !e.Has(func(part *expr.Expr) bool {
 		to := s[part.ID]
 		if part.Op != expr.Column || to == nil || to.Op != expr.Call {
 			return false
 		}
-		return contains(to, func(*expr.Expr) bool { added++; return added > maxInlined }) || pinned(to)
+		return to.Has(func(*expr.Expr) bool { added++; return added > maxInlined }) || pinned(to)
 	})
 }
 
@@ -202,5 +190,5 @@ func (s idSet) rejectedBy(cond *expr.Expr) bool {
 // small reports whether e is worth repeating elsewhere.
 func small(e *expr.Expr) bool {
 	parts := 0
-	return !contains(e, func(*expr.Expr) bool { parts++; return parts > maxInlined })
+	return !e.Has(func(*expr.Expr) bool { parts++; return parts > maxInlined })
 }

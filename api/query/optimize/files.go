@@ -11,7 +11,6 @@ import (
 	"github.com/p2pmr/p2pmr/api/query/plan"
 	"github.com/p2pmr/p2pmr/api/query/storage"
 	"github.com/p2pmr/p2pmr/api/query/storage/hbase"
-	"github.com/p2pmr/p2pmr/api/query/types"
 	"github.com/p2pmr/p2pmr/api/query/vec"
 	"github.com/p2pmr/p2pmr/blocks/fsys"
 )
@@ -147,11 +146,11 @@ const maxBucketKeys = 1024
 
 // bucketsWhere returns the buckets that can hold rows which pass conds, or nil for all.
 func (o *optimizer) bucketsWhere(scan *plan.Scan, conds []*expr.Expr) (buckets []int) {
-	b, integer := scan.Table.Buckets, types.Of(types.Int)
+	b := scan.Table.Buckets
 	if b.Count == 0 {
 		return nil
 	}
-	calls := [][]*expr.Expr{{expr.Lit(int64(b.Version), integer), expr.Lit(int64(b.Count), integer)}}
+	calls := [][]*expr.Expr{nil}
 	for _, field := range b.By {
 		at := slices.Index(scan.Fields, field)
 		if at < 0 || !exact(scan.Out[at].Type) {
@@ -173,7 +172,7 @@ func (o *optimizer) bucketsWhere(scan *plan.Scan, conds []*expr.Expr) (buckets [
 		calls = longer
 	}
 	for _, args := range calls {
-		bucket, ok := o.fold(expr.NewCall(expr.Bucket, integer, args...)).Value.(int64)
+		bucket, ok := o.fold(plan.BucketOf(b, args...)).Value.(int64)
 		if !ok {
 			return nil
 		}

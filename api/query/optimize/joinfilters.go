@@ -28,7 +28,7 @@ func (o *optimizer) pushJoin(j *plan.Join, conds []*expr.Expr) plan.Node {
 	case j.Kind == plan.FullOuter && needsRight:
 		j.Kind = plan.RightOuter
 		return o.pushJoin(j, conds)
-	case !keepsLeft(j.Kind):
+	case !j.Kind.KeepsLeft():
 		return filtered(withInputs(j, func(in plan.Node) plan.Node { return o.push(in, nil) }), conds)
 	}
 
@@ -44,11 +44,11 @@ func (o *optimizer) pushJoin(j *plan.Join, conds []*expr.Expr) plan.Node {
 	if j.Kind == plan.Inner || j.Kind == plan.Semi {
 		var own []*expr.Expr
 		own, on = divide(on, left.covers)
-		toLeft = including(toLeft, slices.Concat(own, implied(on, left), carried(on, slices.Concat(known, facts(j.Right)), left))...)
+		toLeft = including(toLeft, slices.Concat(own, implied(on, left), carried(on, known, j.Right, left))...)
 	}
 	j.Left = o.push(j.Left, toLeft)
 	toRight, on = divide(on, right.covers)
-	j.Right = o.push(j.Right, including(toRight, slices.Concat(implied(on, right), carried(on, slices.Concat(known, facts(j.Left)), right))...))
+	j.Right = o.push(j.Right, including(toRight, slices.Concat(implied(on, right), carried(on, known, j.Left, right))...))
 	j.On = expr.AllOf(append(on, stay...))
 	if empty(j.Left) || empty(j.Right) && (j.Kind == plan.Inner || j.Kind == plan.Semi) {
 		return noRows(j.Columns())
@@ -89,8 +89,8 @@ func implied(conds []*expr.Expr, side idSet) (all []*expr.Expr) {
 	return all
 }
 
-// carried returns what is known of single columns, said of the columns of a side that on makes equal to them.
-func carried(on, known []*expr.Expr, side idSet) (all []*expr.Expr) {
+// carried returns what known and the rows of other say of single columns, said of the columns of a side that on makes equal to them.
+func carried(on, known []*expr.Expr, other plan.Node, side idSet) (all []*expr.Expr) {
 	for _, equal := range on {
 		if !equatesColumns(equal) || !exact(equal.Args[0].Type) {
 			continue
@@ -102,7 +102,7 @@ func carried(on, known []*expr.Expr, side idSet) (all []*expr.Expr) {
 		if side[from.ID] || !side[to.ID] {
 			continue
 		}
-		for _, fact := range where(known, idSet{from.ID: true}.owns) {
+		for _, fact := range append(where(known, idSet{from.ID: true}.owns), facts(other, from)...) {
 			if harmless(fact) {
 				all = including(all, substitution{from.ID: to}.apply(fact))
 			}
@@ -113,7 +113,7 @@ func carried(on, known []*expr.Expr, side idSet) (all []*expr.Expr) {
 
 // harmless reports whether e only compares, and so cannot fail on values that the query never gives it.
 func harmless(e *expr.Expr) bool {
-	return !contains(e, func(part *expr.Expr) bool {
+	return !e.Has(func(part *expr.Expr) bool {
 		return part.Op == expr.Call && opposites[part.Func] == "" &&
 			!slices.Contains([]string{expr.And, expr.Or, expr.Not, expr.In, expr.Like, expr.Same, expr.Cast}, part.Func)
 	})
@@ -123,28 +123,25 @@ func equatesColumns(e *expr.Expr) bool {
 	return e.Is(expr.Equal) && every(e.Args, isColumn) && e.Args[0].Type.Equal(e.Args[1].Type)
 }
 
-// facts returns conditions that are true of all rows of a node. Some may read columns that it does not give.
-func facts(node plan.Node) []*expr.Expr {
+// facts returns conditions on one column that are true of all rows of a node.
+func facts(node plan.Node, column *expr.Expr) []*expr.Expr {
+	own := func(cond *expr.Expr) []*expr.Expr { return where(expr.Conjuncts(cond), idSet{column.ID: true}.owns) }
 	switch n := node.(type) {
 	case *plan.Scan:
-		return expr.Conjuncts(n.Filter)
+		return own(n.Filter)
 	case *plan.Filter:
-		return append(facts(n.In), expr.Conjuncts(n.Cond)...)
+		return append(facts(n.In, column), own(n.Cond)...)
 	case *plan.Project:
-		s := substitution{}
-		for i, e := range n.Exprs {
-			if isColumn(e) {
-				s[e.ID] = n.Out[i].Ref()
-			}
+		if at := place(n.Out, column.ID); at >= 0 && isColumn(n.Exprs[at]) {
+			return substitution{n.Exprs[at].ID: column}.applyAll(facts(n.In, n.Exprs[at]))
 		}
-		return s.applyAll(facts(n.In))
 	case *plan.Aggregate:
-		return facts(n.In)
+		return facts(n.In, column)
 	case *plan.Join:
 		if n.Kind == plan.Inner {
-			return append(facts(n.Left), facts(n.Right)...)
-		} else if keepsLeft(n.Kind) {
-			return facts(n.Left)
+			return append(facts(n.Left, column), facts(n.Right, column)...)
+		} else if n.Kind.KeepsLeft() {
+			return facts(n.Left, column)
 		}
 	}
 	return nil

@@ -52,9 +52,14 @@ func add(p *plan.Project, c plan.Column, e *expr.Expr) {
 	}
 }
 
+// pass is add for columns of the input.
 func pass(p *plan.Project, columns []plan.Column) {
+	p.Out, p.Exprs = slices.Clip(p.Out), slices.Clip(p.Exprs)
+	given := setOf(p.Out)
 	for _, c := range columns {
-		add(p, c, c.Ref())
+		if !given[c.ID] {
+			given[c.ID], p.Out, p.Exprs = true, append(p.Out, c), append(p.Exprs, c.Ref())
+		}
 	}
 }
 
@@ -92,11 +97,6 @@ func share(node plan.Node) (*plan.Shared, []plan.Column) {
 	p := keep(node, nil)
 	pass(p, node.Columns())
 	return &plan.Shared{In: p}, slices.Clone(p.Out)
-}
-
-// keepsLeft reports whether each row of a join is a left row with perhaps more columns, whatever the other left rows are.
-func keepsLeft(kind plan.JoinKind) bool {
-	return kind == plan.Inner || kind == plan.LeftOuter || subquery(kind)
 }
 
 // subquery reports whether the right side of a join may read the left.

@@ -60,7 +60,7 @@ func (o *optimizer) pullGroups(n *plan.Aggregate, outer idSet) (*plan.Aggregate,
 
 func (o *optimizer) pullJoin(n *plan.Join, outer idSet) (plan.Node, []*expr.Expr, bool) {
 	// A Single would fail for left rows that the conditions were to keep from it.
-	if !keepsLeft(n.Kind) || n.Kind == plan.Single || n.Kind != plan.Inner && (outer.readAt(n) || outer.readIn(n.Right)) {
+	if !n.Kind.KeepsLeft() || n.Kind == plan.Single || n.Kind != plan.Inner && (outer.readAt(n) || outer.readIn(n.Right)) {
 		return nil, nil, false
 	}
 	left, ofLeft, leftOK := o.pull(n.Left, outer)

@@ -11,7 +11,7 @@ import (
 // or built into a table. The smaller side is computed once, for both uses.
 func (o *optimizer) reduceJoin(node plan.Node) plan.Node {
 	j, ok := node.(*plan.Join)
-	if !ok || len(j.Keys) == 0 || !keepsLeft(j.Kind) {
+	if !ok || len(j.Keys) == 0 || !j.Kind.KeepsLeft() {
 		return node
 	}
 	o.rows(j) // The estimate is fixed now, or it would count the same keys twice.
@@ -83,7 +83,7 @@ func deepest(t target) target {
 	case *plan.Join:
 		if n.Kind == plan.Inner {
 			inputs = n.Inputs()
-		} else if keepsLeft(n.Kind) {
+		} else if n.Kind.KeepsLeft() {
 			inputs = n.Inputs()[:1]
 		}
 	}

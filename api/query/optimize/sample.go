@@ -99,11 +99,11 @@ func (o *optimizer) surveyScan(scan *plan.Scan, env *expr.Env) error {
 			}
 		}
 	}
-	stats, err := storage.Survey(env.Context, o.Options.Files, scan.Table, largest.Part, largest.Files)
+	rows, err := storage.Survey(env.Context, o.Options.Files, scan.Table, largest.Part, largest.Files)
 	if err != nil {
 		return err
 	}
-	if t.rows = stats.Rows * t.bytes / most; len(files) == 0 {
+	if t.rows = rows * t.bytes / most; len(files) == 0 {
 		return nil
 	}
 	s, err := newSample(scan, env)
@@ -169,7 +169,7 @@ func (s *sample) read(fs fsys.FS, files []Listed, bytes float64) error {
 }
 
 func (s *sample) readRange(fs fsys.FS, l Listed, span format.Range, enough float64) error {
-	reader, err := storage.NewReader(storage.Request{Table: s.scan.Table, Fields: s.scan.Fields, Bad: func(int64, string) {}}, s.env)
+	reader, err := storage.NewReader(storage.Request{Table: s.scan.Table, Fields: s.scan.Fields}, s.env)
 	if err != nil {
 		return err
 	}

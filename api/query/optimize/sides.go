@@ -51,10 +51,10 @@ func (o *optimizer) chooseSides(node plan.Node) plan.Node {
 	}
 	o.rows(j)
 	left, right := o.Estimate(j.Left), o.Estimate(j.Right)
-	cost, broadcast := o.joinCost(left, right, keepsLeft(j.Kind))
+	cost, broadcast := o.joinCost(left, right, j.Kind.KeepsLeft())
 	// With no keys, a join that keeps its right side runs as a single task.
 	if kind, ok := mirrors[j.Kind]; ok && (len(j.Keys) > 0 || kind == j.Kind) {
-		if other, broadcasts := o.joinCost(right, left, keepsLeft(kind)); other < cost {
+		if other, broadcasts := o.joinCost(right, left, kind.KeepsLeft()); other < cost {
 			*j, broadcast = *flipped(j), broadcasts
 		}
 	}

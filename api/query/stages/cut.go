@@ -7,7 +7,6 @@ import (
 	"github.com/p2pmr/p2pmr/api/query/expr"
 	"github.com/p2pmr/p2pmr/api/query/optimize"
 	"github.com/p2pmr/p2pmr/api/query/plan"
-	"github.com/p2pmr/p2pmr/api/query/types"
 )
 
 const (
@@ -182,17 +181,11 @@ func (c *cutter) sort(n *plan.Sort) flow {
 
 // write brings the rows of each file to one task.
 func (c *cutter) write(n *plan.Write) flow {
-	f, columns := c.cut(n.In), plan.Refs(n.In.Columns())
-	by := columns[len(n.Table.Columns):]
-	if len(by) > 0 || n.Table.Buckets.Count > 0 {
-		if b := n.Table.Buckets; b.Count > 0 {
-			integer := types.Of(types.Int)
-			args := []*expr.Expr{expr.Lit(int64(b.Version), integer), expr.Lit(int64(b.Count), integer)}
-			for _, column := range b.By {
-				args = append(args, columns[column])
-			}
-			by = append(slices.Clip(by), expr.NewCall(expr.Bucket, integer, args...))
-		}
+	f, by := c.cut(n.In), plan.Refs(n.In.Columns()[len(n.Table.Columns):])
+	if n.Table.Buckets.Count > 0 {
+		by = append(by, n.Bucket())
+	}
+	if len(by) > 0 {
 		f = c.exchange(f, Send{Route: Hashed, Partitions: max(c.partitions(f.read, n.In), fewestWriters(n)), By: by})
 	}
 	return f.then(n)

@@ -2,10 +2,7 @@
 package stages
 
 import (
-	"bytes"
-	"encoding/gob"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -13,12 +10,8 @@ import (
 	"github.com/p2pmr/p2pmr/api/query/expr"
 	"github.com/p2pmr/p2pmr/api/query/plan"
 	"github.com/p2pmr/p2pmr/api/query/storage"
-	"github.com/p2pmr/p2pmr/api/query/types"
 	"github.com/p2pmr/p2pmr/coordinator/jobpb"
 )
-
-// version starts an encoded graph. A running job's record holds one, so any change to a plan's nodes raises it.
-const version = 1
 
 // Graph is a statement as its tasks see it.
 type Graph struct {
@@ -71,33 +64,6 @@ type Send struct {
 	Keys       []plan.SortKey
 }
 
-var register = sync.OnceFunc(func() {
-	types.RegisterValues()
-	for _, node := range []plan.Node{
-		&plan.Scan{}, &plan.Values{}, &plan.Receive{}, &plan.Filter{}, &plan.Project{}, &plan.Expand{}, &plan.Generate{}, &plan.Script{},
-		&plan.Write{}, &plan.Sort{}, &plan.Limit{}, &plan.Window{}, &plan.Join{}, &plan.Aggregate{},
-	} {
-		gob.Register(node)
-	}
-})
-
-// Encode returns the graph for a job's spec.
-func (g *Graph) Encode() ([]byte, error) {
-	register()
-	encoded := bytes.NewBuffer([]byte{version})
-	err := gob.NewEncoder(encoded).Encode(g)
-	return encoded.Bytes(), err
-}
-
-func decode(encoded []byte) (*Graph, error) {
-	if encoded[0] != version {
-		return nil, fmt.Errorf("the query was planned by another version of p2pmr (its plan has format %d, and this node's is %d); use the same version as the nodes", encoded[0], version)
-	}
-	register()
-	g := &Graph{}
-	return g, gob.NewDecoder(bytes.NewReader(encoded[1:])).Decode(g)
-}
-
 // inputName names the files of a step's scan among the job's inputs. Stages are named after it.
 func (g *Graph) inputName(step int) string {
 	name := []byte(g.Steps[step].Scan.Table.Name)
@@ -134,7 +100,7 @@ func (g *Graph) shape(encoded []byte) *jobpb.Shape {
 		switch {
 		case s.Scan != nil:
 			step.Source = &jobpb.Source{Input: g.inputName(i)}
-			step.Source.Cut, step.Source.Format = storage.Splitting(formatOf(s.Scan.Table, s.Scan.Parts[0]))
+			step.Source.Cut, step.Source.Format = storage.Splitting(s.Scan.Table.FormatOf(&s.Scan.Parts[0]))
 			shape.Inputs = append(shape.Inputs, step.Source.Input)
 		case len(s.From) == 0:
 			step.Source = &jobpb.Source{Numbers: &jobpb.Numbers{Count: 1, Weight: 1}}
@@ -142,11 +108,4 @@ func (g *Graph) shape(encoded []byte) *jobpb.Shape {
 		shape.Steps = append(shape.Steps, step)
 	}
 	return shape
-}
-
-func formatOf(table *storage.Table, part storage.Part) storage.Format {
-	if part.Format != nil {
-		return *part.Format
-	}
-	return table.Format
 }

@@ -1,22 +1,14 @@
 package stages
 
 import (
-	"slices"
-
 	"github.com/p2pmr/p2pmr/api/query/expr"
 	"github.com/p2pmr/p2pmr/api/query/plan"
 )
 
-// keepsRight reports whether a join gives right rows by what all left rows have matched, so that
-// a task which sees only some of those cannot have all of the right.
-func keepsRight(kind plan.JoinKind) bool {
-	return slices.Contains([]plan.JoinKind{plan.RightOuter, plan.FullOuter, plan.RightSemi, plan.RightAnti}, kind)
-}
-
 func (c *cutter) join(n *plan.Join) flow {
 	left, right := c.cut(n.Left), c.cut(n.Right)
 	read := left.read + right.read
-	if !keepsRight(n.Kind) && (n.Broadcast || len(n.Keys) == 0) {
+	if n.Kind.KeepsLeft() && (n.Broadcast || len(n.Keys) == 0) {
 		table := c.exchange(right, Send{Route: Even, Partitions: 1}).branches[0]
 		table.Root.(*plan.Receive).Everywhere = true
 		joined := left.then(n, table.Root)
@@ -48,7 +40,7 @@ func (c *cutter) join(n *plan.Join) flow {
 	step.From, step.Broadcast, joined.read = unite(step.From, other.From), unite(step.Broadcast, other.Broadcast), read
 	if n.Kind == plan.FullOuter { // the keys of either side may become NULL
 		joined.by = nil
-	} else if keepsRight(n.Kind) {
+	} else if !n.Kind.KeepsLeft() {
 		joined.by = right.by
 	}
 	return joined

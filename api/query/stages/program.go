@@ -124,7 +124,7 @@ func (r *running) warn(what string, count int64, where string) {
 
 // NewReader is storage.NewReader, with the fields that do not parse told to env.
 func NewReader(request storage.Request, env *expr.Env) (*storage.Reader, error) {
-	request.Bad = func(count int64, where string) { env.Warn("fields that did not parse and became NULL", count, where) }
+	request.Bad = func(count int64, where string) { env.Warn(storage.BadFields, count, where) }
 	return storage.NewReader(request, env)
 }
 

@@ -1,7 +1,6 @@
 package stages
 
 import (
-	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -39,31 +38,19 @@ func (r *running) receive(n *plan.Receive, to vec.Sink) error {
 }
 
 func (r *running) receiveRows(records *run.Merger, batch *vec.Batch, to vec.Sink) error {
-	var text []byte
-	var ends []int
-	for more := true; more; {
-		if more = records.Next(); more {
-			text = append(text, records.Value()...)
-			ends = append(ends, len(text))
-		}
-		if len(ends) == 0 || more && len(ends) < vec.Size && len(text) < maxFrame {
-			continue
-		}
+	rows := wire.Rows{Batch: batch, Bytes: maxFrame, To: func(b *vec.Batch) error {
 		r.task.Progress()
-		batch.Reset(len(ends))
-		start := 0
-		for row, end := range ends {
-			if err := wire.ReadRow(text[start:end], batch, row); err != nil {
-				return err
-			}
-			start = end
-		}
-		if err := cmp.Or(records.Err(), to(batch)); err != nil {
+		return to(b)
+	}}
+	for records.Next() {
+		if err := rows.Add(records.Value()); err != nil {
 			return err
 		}
-		text, ends = text[:0], ends[:0]
 	}
-	return records.Err()
+	if err := records.Err(); err != nil {
+		return err
+	}
+	return rows.Flush()
 }
 
 // Results turns the parts of a job, written to it in order, into batches.

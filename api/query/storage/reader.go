@@ -149,7 +149,7 @@ func (r *Reader) openParquet(t *Table) source {
 	}
 	for _, b := range r.request.Bounds {
 		if b.Column = r.request.Fields[b.Column]; t.stores(b.Column) {
-			c.Bounds = append(c.Bounds, parquet.Bound(b))
+			c.Bounds = append(c.Bounds, b)
 		}
 	}
 	return parquet.NewReader(c)

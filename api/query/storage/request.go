@@ -1,9 +1,12 @@
 package storage
 
 import (
-	"github.com/p2pmr/p2pmr/api/query/types"
+	"github.com/p2pmr/p2pmr/api/query/storage/parquet"
 	"github.com/p2pmr/p2pmr/api/query/vec"
 )
+
+// BadFields is the warning that counts what Request.Bad is told.
+const BadFields = "fields that did not parse and became NULL"
 
 // Request says what to read of a table.
 type Request struct {
@@ -30,7 +33,4 @@ type Sieve struct {
 }
 
 // Bound says that a column of the batch is not NULL, and lies from Least to Most. Either may be nil.
-type Bound struct {
-	Column      int
-	Least, Most types.Value
-}
+type Bound = parquet.Bound

@@ -178,9 +178,9 @@ func TestPartsGiveTheirValuesAndAreSurveyed(t *testing.T) {
 			t.Fatal(err)
 		}
 		sameRows(t, got, want)
-		stats := must(storage.Survey(t.Context(), fsys.Local{}, table, part, must(storage.List(t.Context(), fsys.Local{}, part, nil))))
-		if ratio := stats.Rows / float64(len(rows)); ratio < 0.9 || ratio > 1.1 || stats.Exact != (serde == storage.Parquet) {
-			t.Errorf("%s: got %+v for %d rows", serde, stats, len(rows))
+		estimate := must(storage.Survey(t.Context(), fsys.Local{}, table, part, must(storage.List(t.Context(), fsys.Local{}, part, nil))))
+		if ratio := estimate / float64(len(rows)); ratio < 0.9 || ratio > 1.1 || serde == storage.Parquet && ratio != 1 {
+			t.Errorf("%s: got %+v for %d rows", serde, estimate, len(rows))
 		}
 	}
 }

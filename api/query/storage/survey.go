@@ -10,13 +10,6 @@ import (
 	"github.com/p2pmr/p2pmr/blocks/fsys"
 )
 
-// Stats is what a look at some files tells of their rows.
-type Stats struct {
-	Rows float64
-	// Exact says that Rows was counted, and is no estimate.
-	Exact bool
-}
-
 const (
 	// surveyedFiles is how many footers are read.
 	surveyedFiles = 16
@@ -27,9 +20,9 @@ const (
 	columnBytes = 8
 )
 
-// Survey estimates what the files of a part hold. It reads little, and runs no code of the user's.
+// Survey estimates how many rows the files of a part hold. It reads little, and runs no code of the user's.
 // Content that is not fit is left for the scan to report.
-func Survey(ctx context.Context, files fsys.FS, t *Table, part *Part, listed []fsys.Info) (Stats, error) {
+func Survey(ctx context.Context, files fsys.FS, t *Table, part *Part, listed []fsys.Info) (float64, error) {
 	var size int64
 	var largest fsys.Info
 	for _, file := range listed {
@@ -38,23 +31,23 @@ func Survey(ctx context.Context, files fsys.FS, t *Table, part *Part, listed []f
 		}
 	}
 	f := t.FormatOf(part)
-	stats := Stats{Rows: float64(size) / float64(columnBytes*max(len(t.Columns), 1)), Exact: size == 0}
+	rows := float64(size) / float64(columnBytes*max(len(t.Columns), 1))
 	if size == 0 || plugins[f.Serde].Read != nil {
-		return stats, nil
+		return rows, nil
 	} else if f.Serde == Parquet {
 		return surveyFooters(ctx, files, listed, size)
 	}
 	err := peek(ctx, files, largest, func(file io.ReaderAt) error {
 		each, err := rowBytes(file, largest, f)
 		if each > 0 {
-			stats.Rows = float64(size) / each
+			rows = float64(size) / each
 		}
 		return err
 	})
-	return stats, err
+	return rows, err
 }
 
-func surveyFooters(ctx context.Context, files fsys.FS, listed []fsys.Info, size int64) (Stats, error) {
+func surveyFooters(ctx context.Context, files fsys.FS, listed []fsys.Info, size int64) (float64, error) {
 	var rows, covered int64
 	for i := 0; i < len(listed); i += (len(listed) + surveyedFiles - 1) / surveyedFiles {
 		info := listed[i]
@@ -66,10 +59,10 @@ func surveyFooters(ctx context.Context, files fsys.FS, listed []fsys.Info, size 
 			return err
 		})
 		if err != nil {
-			return Stats{}, err
+			return 0, err
 		}
 	}
-	return Stats{Rows: float64(rows) * (float64(size) / float64(max(covered, 1))), Exact: covered == size}, nil
+	return float64(rows) * (float64(size) / float64(max(covered, 1))), nil
 }
 
 func peek(ctx context.Context, files fsys.FS, info fsys.Info, look func(io.ReaderAt) error) error {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
-	"slices"
 
 	"github.com/p2pmr/p2pmr/api/query/types"
 	"github.com/p2pmr/p2pmr/api/query/vec"
@@ -53,7 +52,7 @@ type page struct {
 
 func (f *file) read(space *Space, number int, into *page) error {
 	at := f.frames[number]
-	into.data = slices.Grow(into.data[:0], at.length)[:at.length]
+	into.data = vec.Sized(into.data, at.length)
 	if _, err := f.handle.ReadAt(into.data, at.offset); err != nil {
 		return fmt.Errorf("read spilled rows: %w", err)
 	}

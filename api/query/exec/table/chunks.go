@@ -102,17 +102,7 @@ func (t *Text) Bytes(r Ref) []byte {
 	return block[r>>refBits&wholeBlock:][:r&wholeBlock]
 }
 
-func (t *Text) get(r Ref) string { return Borrow(t.Bytes(r)) }
+func (t *Text) get(r Ref) string { return vec.Borrow(t.Bytes(r)) }
 
 // Size is the bytes of all strings.
 func (t *Text) Size() int64 { return t.bytes }
-
-// Borrow returns bytes as a string, which lasts while they are not changed.
-func Borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
-
-func sized[T any](s []T, n int) []T {
-	if cap(s) < n {
-		return make([]T, n)
-	}
-	return s[:n]
-}

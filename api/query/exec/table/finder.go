@@ -29,7 +29,7 @@ func (f *Finder) Find(k *Keys, columns []*vec.Vector, rows int) []int32 {
 	if k.n > 0 {
 		return f.look(k, columns, rows, false)
 	}
-	f.numbers = sized(f.numbers, rows)
+	f.numbers = vec.Sized(f.numbers, rows)
 	for i := range f.numbers {
 		f.numbers[i] = -1
 	}
@@ -37,17 +37,17 @@ func (f *Finder) Find(k *Keys, columns []*vec.Vector, rows int) []int32 {
 }
 
 func (f *Finder) look(k *Keys, columns []*vec.Vector, rows int, add bool) []int32 {
-	f.keys, f.numbers = k, sized(f.numbers, rows)
+	f.keys, f.numbers = k, vec.Sized(f.numbers, rows)
 	if k.width == 0 {
 		if clear(f.numbers); add {
 			k.n = 1
 		}
 		return f.numbers
 	}
-	f.words, f.guesses = sized(f.words, k.width), sized(f.guesses, rows)
-	f.hashes, f.homes = sized(f.hashes, rows), sized(f.homes, rows)
+	f.words, f.guesses = vec.Sized(f.words, k.width), vec.Sized(f.guesses, rows)
+	f.hashes, f.homes = vec.Sized(f.hashes, rows), vec.Sized(f.homes, rows)
 	for i := range f.words {
-		f.words[i] = sized(f.words[i], rows)
+		f.words[i] = vec.Sized(f.words[i], rows)
 	}
 	for i, v := range columns {
 		f.encode(&k.columns[i], v, add)
@@ -117,7 +117,7 @@ func (f *Finder) clustered() bool {
 
 // squeeze leaves one key of each run of equal ones, and returns how many that is.
 func (f *Finder) squeeze() int {
-	f.runs = sized(f.runs, len(f.numbers))
+	f.runs = vec.Sized(f.runs, len(f.numbers))
 	last := 0
 	for i := range f.runs {
 		if !f.sameRows(last, i) {

@@ -61,8 +61,13 @@ func (k *Keys) Bytes() int64 {
 
 func (k *Keys) lay(columns []*vec.Vector) {
 	k.columns = make([]keyColumn, len(columns))
+	shared := new(Chunks[Ref]) // or each column of a wide table would take a chunk
 	for i, v := range columns {
-		k.columns[i] = keyColumn{first: k.width, width: widthOf(v), dictionary: dictionary{text: k.long}}
+		refs := shared
+		if v.Layout() == vec.Boxes { // whose numbers also index its boxes
+			refs = new(Chunks[Ref])
+		}
+		k.columns[i] = keyColumn{first: k.width, width: widthOf(v), dictionary: dictionary{text: k.long, refs: refs}}
 		k.width += k.columns[i].width
 	}
 }

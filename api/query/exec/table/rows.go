@@ -95,7 +95,7 @@ func (r *Rows) Gather(out *vec.Vector, column int, rows []int32) {
 	switch out.Layout() {
 	case vec.Ints, vec.Wides:
 		if c.ints.gather(out.Ints, rows); c.high.n > 0 {
-			out.High = sized(out.High, len(rows))
+			out.High = vec.Sized(out.High, len(rows))
 			c.high.gather(out.High, rows)
 		}
 	case vec.Floats:

@@ -88,7 +88,9 @@ func another(slot, hash uint64) int { return int(-((slot ^ hash) >> 32) & -(slot
 type dictionary struct {
 	slots
 	text *Text
-	refs Chunks[Ref]
+	// refs may be shared with other dictionaries. n is how many are of this one.
+	refs *Chunks[Ref]
+	n    int
 }
 
 // find returns the number of a value, or -1. To add one, there must be room.
@@ -104,6 +106,7 @@ func (d *dictionary) find(hash uint64, value string, add bool) int32 {
 	}
 	d.all[at] = slotOf(hash, d.refs.n)
 	d.refs.Push(d.text.Add(value))
+	d.n++
 	return int32(d.refs.n - 1)
 }
 
@@ -128,4 +131,4 @@ func (d *dictionary) fetch(values []string, numbers []int32, refs []uint64) {
 
 func (d *dictionary) value(number int32) string { return d.text.get(*d.refs.At(number)) }
 
-func (d *dictionary) bytes() int64 { return 8 * int64(d.refs.n+len(d.all)) }
+func (d *dictionary) bytes() int64 { return 8 * int64(d.n+len(d.all)) }

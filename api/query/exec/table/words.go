@@ -134,8 +134,8 @@ func (f *Finder) lookUp(c *keyColumn, v *vec.Vector, words []uint64, add bool) {
 	f.texts = texts
 	d := &c.dictionary
 	if add {
-		d.reserve(d.refs.n + len(rows))
-	} else if d.refs.n == 0 {
+		d.reserve(d.n + len(rows))
+	} else if d.n == 0 {
 		for _, row := range rows {
 			words[row] = absentWord
 		}
@@ -145,7 +145,7 @@ func (f *Finder) lookUp(c *keyColumn, v *vec.Vector, words []uint64, add bool) {
 		f.hashes[i] = xxh3.HashStringSeed(text, f.keys.seeds[0])
 	}
 	d.guess(f.hashes[:len(rows)], f.guesses, f.homes)
-	f.found = sized(f.found, len(rows))
+	f.found = vec.Sized(f.found, len(rows))
 	d.fetch(f.found, f.guesses[:len(rows)], f.homes)
 	for i, row := range rows {
 		number := f.guesses[i]
@@ -172,7 +172,7 @@ func (f *Finder) textOf(v *vec.Vector, row int) string {
 		n := v.Wide(row)
 		f.spelled = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(f.spelled[:0], n.Low), uint64(n.High))
 	}
-	return f.arena.Keep(Borrow(f.spelled))
+	return f.arena.Keep(vec.Borrow(f.spelled))
 }
 
 // Read sets the vectors, which have been Reset, to the keys from first on. Strings last until the next Read.
@@ -192,7 +192,7 @@ func (k *Keys) Read(first int, out []*vec.Vector) {
 					k.text = binary.LittleEndian.AppendUint64(k.text, k.word(int32(first+row), c.first))
 				}
 				k.text = binary.LittleEndian.AppendUint64(k.text, word)
-				v.Strings[row] = Borrow(k.text[at:][:word>>56])
+				v.Strings[row] = vec.Borrow(k.text[at:][:word>>56])
 			case layout == vec.Floats:
 				v.Floats[row] = math.Float64frombits(word)
 			case len(v.High) > 0:

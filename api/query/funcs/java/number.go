@@ -154,17 +154,3 @@ func Log10(x float64) float64 {
 	}
 	return f
 }
-
-// Truncate is Java's cast of a double to an int or long: it stops at the ends of the range.
-func Truncate(f float64, kind types.Kind) int64 {
-	most := int64(math.MaxInt64) >> (64 - kind.Bits())
-	switch {
-	case math.IsNaN(f):
-		return 0
-	case f >= float64(most):
-		return most
-	case f <= float64(-most-1):
-		return -most - 1
-	}
-	return int64(f)
-}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/p2pmr/p2pmr/api/query/funcs/java"
 	"github.com/p2pmr/p2pmr/api/query/types"
 )
 
@@ -84,7 +83,7 @@ func fromInteger(n int64, t *types.Type) types.Value {
 func fromFloat(f float64, bits int, t *types.Type) types.Value {
 	switch t.Kind {
 	case types.Int, types.BigInt:
-		return java.Truncate(f, t.Kind)
+		return t.Kind.Clamp(f)
 	case types.Boolean:
 		return f != 0
 	case types.Float:
@@ -98,7 +97,7 @@ func fromFloat(f float64, bits int, t *types.Type) types.Value {
 		digits, ok := types.DecimalOfFloat(f, bits, t.Precision, t.Scale)
 		return valid(types.Dec{Digits: digits, Scale: t.Scale}, ok)
 	}
-	return fromInteger(java.Truncate(f, types.BigInt), t)
+	return fromInteger(types.BigInt.Clamp(f), t)
 }
 
 func fromDecimal(d types.Dec, t *types.Type) types.Value {

@@ -11,6 +11,7 @@ import (
 	"github.com/p2pmr/p2pmr/api/query/pig/datum"
 	"github.com/p2pmr/p2pmr/api/query/source"
 	"github.com/p2pmr/p2pmr/api/query/storage"
+	serde "github.com/p2pmr/p2pmr/api/query/storage/text"
 	"github.com/p2pmr/p2pmr/api/query/types"
 	"github.com/p2pmr/p2pmr/api/query/vec"
 )
@@ -119,18 +120,7 @@ func printJSON(t *storage.Table, _ *expr.Env) (linePrinter, error) {
 }
 
 func appendQuoted(dst []byte, s string) []byte {
-	const hex = "0123456789abcdef"
-	dst = append(dst, '"')
-	for _, c := range []byte(strings.ToValidUTF8(s, "\ufffd")) {
-		if at := strings.IndexByte("\"\\\n\r\t", c); at >= 0 {
-			dst = append(dst, '\\', `"\nrt`[at])
-		} else if c < ' ' {
-			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
-		} else {
-			dst = append(dst, c)
-		}
-	}
-	return append(dst, '"')
+	return serde.AppendJSONString(dst, strings.ToValidUTF8(s, "\ufffd"))
 }
 
 func appendJSON(dst []byte, value types.Value, t *types.Type) []byte {

@@ -99,7 +99,7 @@ func init() {
 		if r.Float(0)-whole >= 0.5 {
 			whole++
 		}
-		r.SetInt(java.Truncate(whole, r.Call.Type.Kind))
+		r.SetInt(r.Call.Type.Kind.Clamp(whole))
 	}).finish = floating(datum.Int)
 	builtin("ROUND_TO", "ai?i", datum.Double, roundTo).finish = floating(datum.Float)
 	builtin("RANDOM", "", datum.Double, func(r *define.Row) { r.SetFloat(random(r).Float64()) }).finish = distinguish

@@ -158,6 +158,6 @@ func parsePeriod(text string) (period, error) {
 	for i := range n {
 		n[i], _ = strconv.ParseFloat(match[i+1], 64) // a part that is left out is 0
 	}
-	millis := java.Truncate(n[4]*3600e3+n[5]*60e3, types.BigInt) + int64(math.Round(n[6]*1e3))
+	millis := types.BigInt.Clamp(n[4]*3600e3+n[5]*60e3) + int64(math.Round(n[6]*1e3))
 	return period{int(n[0]*12 + n[1]), int(n[2]*7+n[3]) + int(millis/86400e3), time.Duration(millis%86400e3) * time.Millisecond}, nil
 }

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// readAhead is how much is read beyond what is needed now.
-	readAhead = 128 << 10
+	// readAhead is how much a column reads beyond what is needed now, unless all together would then read more than allAhead.
+	readAhead, allAhead = 128 << 10, 32 << 20
 	// maxHeader bounds a page's header, which may hold long statistics.
 	maxHeader = 16 << 20
 )
@@ -34,6 +34,7 @@ type chunk struct {
 	codec   meta.CompressionCodec
 	// next is the offset of the next header, and windowAt that of the window.
 	next, end, windowAt int64
+	ahead               int
 
 	page page
 	// left is how many entries of the page lie after those at hand. behind is how many before them were passed over unread.
@@ -72,7 +73,8 @@ func chunkStart(m *meta.ColumnMetaData) int64 {
 	return m.DataPageOffset
 }
 
-func (c *chunk) start(group *meta.RowGroup) error {
+func (c *chunk) start(group *meta.RowGroup, chunks int) error {
+	c.ahead = min(readAhead, allAhead/chunks)
 	column := &group.Columns[c.element.index]
 	m := &column.MetaData
 	c.codec, c.next, c.window = m.Codec, chunkStart(m), c.window[:0]
@@ -96,7 +98,7 @@ func (c *chunk) bytesAt(at int64, n int) ([]byte, error) {
 			return held, nil
 		}
 	}
-	c.window, c.windowAt = room(c.window, int(min(int64(n+readAhead), c.end-at))), at
+	c.window, c.windowAt = room(c.window, int(min(int64(n+c.ahead), c.end-at))), at
 	kept := copy(c.window, held)
 	err := c.file.fill(c.window[kept:], at+int64(kept))
 	if err != nil {
@@ -113,8 +115,11 @@ func (c *chunk) header() (p page, _ error) {
 		}
 		size, err := unmarshal(data, &p.PageHeader)
 		if err == nil {
+			if most := max(p.CompressedPageSize, p.UncompressedPageSize); most > maxPage {
+				return p, c.file.problem("has a page of %d bytes in column %s, and the limit is %d MiB; write it again with smaller pages", most, c.element.Name, maxPage>>20)
+			}
 			p.at = c.next + int64(size)
-			if c.next = p.at + int64(p.CompressedPageSize); p.CompressedPageSize >= 0 && p.CompressedPageSize <= maxPage && c.next <= c.end {
+			if c.next = p.at + int64(p.CompressedPageSize); p.CompressedPageSize >= 0 && c.next <= c.end {
 				return p, nil
 			}
 		}

@@ -42,7 +42,7 @@ func (c *chunk) readDictionary() (err error) {
 	all, part := &c.dictionary, &vec.Vector{Type: c.wanted}
 	all.Reset(n + 1)
 	for from := 0; from < n; from += vec.Size {
-		c.picks = sized(c.picks, min(n-from, vec.Size))
+		c.picks = vec.Sized(c.picks, min(n-from, vec.Size))
 		for i := range c.picks {
 			c.picks[i] = int32(from + i)
 		}
@@ -87,7 +87,7 @@ func (c *chunk) levels(n int) (present int, ok bool) {
 	if c.defs = c.defs[:0]; c.element.def == 0 || c.defRuns.repeats(c.element.def, n) {
 		return n, true
 	}
-	c.defs = sized(c.defs, n)
+	c.defs = vec.Sized(c.defs, n)
 	ok = c.defRuns.read(c.defs)
 	for _, def := range c.defs {
 		if def == c.element.def {
@@ -123,7 +123,7 @@ func (c *chunk) prepare() error {
 		c.present, ok = c.levels(c.count)
 	}
 	if ok && c.coded {
-		c.codes = sized(c.codes, c.count)
+		c.codes = vec.Sized(c.codes, c.count)
 		ok = c.codeRuns.read(c.codes[:c.present])
 	} else if ok {
 		c.rest, ok = c.values.cut(c.rest, c.width, c.present)
@@ -138,7 +138,7 @@ func (c *chunk) prepare() error {
 
 // spread gives each entry its code, or the place of its value. Those without one get the code of NULL, or place 0.
 func (c *chunk) spread() error {
-	c.places = sized(c.places, c.count)
+	c.places = vec.Sized(c.places, c.count)
 	n, null := int32(c.present), int32(c.bare.Len())
 	for i := c.count - 1; i >= 0; i-- {
 		if c.defs[i] != c.element.def {
@@ -194,7 +194,7 @@ func (c *chunk) load(rows []int32, to *vec.Vector, bad func(row int32, text stri
 	case len(c.defs) == 0:
 		err = c.read(&c.values, rows, to)
 	default:
-		c.picks = sized(c.picks, len(rows))
+		c.picks = vec.Sized(c.picks, len(rows))
 		for i, row := range rows {
 			c.picks[i] = c.places[row]
 		}
@@ -250,7 +250,7 @@ func (c *chunk) loadCoded(rows []int32, to *vec.Vector) error {
 		return c.badCode()
 	}
 	if len(from.High) > 0 {
-		to.High = sized(to.High, len(rows))
+		to.High = vec.Sized(to.High, len(rows))
 		lookUp(to.High, from.High, c.codes, rows)
 	}
 	if len(c.bare.Nulls) > 0 {

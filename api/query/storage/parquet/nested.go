@@ -29,7 +29,7 @@ func (c *cursor) more() (bool, error) {
 	}
 	c.take(min(c.left, vec.Size))
 	c.loaded.Reset(c.count)
-	c.at, c.reps = 0, sized(c.reps, c.count)
+	c.at, c.reps = 0, vec.Sized(c.reps, c.count)
 	if err := c.load(vec.All(c.count), c.loaded, c.bad); err != nil {
 		return false, err
 	} else if c.element.rep > 0 && !c.repRuns.read(c.reps) {

@@ -2,9 +2,12 @@ package parquet
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"math"
 	"math/rand/v2"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/parquet-go/parquet-go/encoding/delta"
@@ -21,6 +24,8 @@ type testPage struct {
 	encoding           meta.Encoding
 	count              int32
 	reps, defs, values []byte
+	// packed and unpacked, unless they are 0, are the sizes that its header claims.
+	packed, unpacked int32
 }
 
 // readPage reads the one column of a file that has a dictionary and a page.
@@ -37,7 +42,7 @@ func readPage(t *testing.T, schema []meta.SchemaElement, as *types.Type, rows in
 		[]byte(magic),
 		encode(&meta.PageHeader{Type: meta.DictionaryPage, UncompressedPageSize: 36, CompressedPageSize: 36, DictionaryPageHeader: thrift.New(meta.DictionaryPageHeader{NumValues: 3})}),
 		make([]byte, 36),
-		encode(&meta.PageHeader{Type: meta.DataPageV2, UncompressedPageSize: size, CompressedPageSize: size, DataPageHeaderV2: thrift.New(meta.DataPageHeaderV2{
+		encode(&meta.PageHeader{Type: meta.DataPageV2, UncompressedPageSize: cmp.Or(p.unpacked, size), CompressedPageSize: cmp.Or(p.packed, size), DataPageHeaderV2: thrift.New(meta.DataPageHeaderV2{
 			NumValues: p.count, Encoding: p.encoding, RepetitionLevelsByteLength: int32(len(p.reps)), DefinitionLevelsByteLength: int32(len(p.defs)),
 		})}),
 		p.reps, p.defs, p.values,
@@ -102,13 +107,26 @@ func TestSharedPrefixes(t *testing.T) {
 	}
 }
 
+// A page of just the limit gets as far as its content, which this small file lacks.
+func TestPagesPastTheLimitAreRefused(t *testing.T) {
+	for size, want := range map[int32]string{256 << 20: "damaged", 256<<20 + 1: "the limit is 256 MiB", math.MaxInt32: "the limit is 256 MiB"} {
+		for _, p := range []testPage{{packed: size}, {unpacked: size}} {
+			p.count, p.values = 1, make([]byte, 4)
+			_, err := readPage(t, []meta.SchemaElement{leaf("c", meta.Required, meta.Int32)}, types.Of(types.Int), 1, p)
+			if _, named := errors.AsType[*format.DataError](err); !named || !strings.Contains(err.Error(), want) {
+				t.Errorf("sizes of %d and %d give %v", p.packed, p.unpacked, err)
+			}
+		}
+	}
+}
+
 func readAnyPage(t *testing.T, physical, encoding, count uint8, levels, values []byte) {
 	e := leaf("c", meta.FieldRepetitionType(physical/8%3), meta.Type(physical%8))
 	as := storedOf(&e).native
 	if e.RepetitionType.V == meta.Repeated {
 		as = types.ArrayOf(as)
 	}
-	got, err := readPage(t, []meta.SchemaElement{e}, as, int64(count), testPage{meta.Encoding(encoding % 10), int32(count), levels, levels, values})
+	got, err := readPage(t, []meta.SchemaElement{e}, as, int64(count), testPage{encoding: meta.Encoding(encoding % 10), count: int32(count), reps: levels, defs: levels, values: values})
 	if _, named := errors.AsType[*format.DataError](err); !named && (err != nil || len(got) != int(count)) {
 		t.Fatalf("got %d of %d rows, and %v", len(got), count, err)
 	}

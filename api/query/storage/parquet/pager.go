@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	// A dictionary is given up past dictionaryBytes, or when half of a page's first trialValues or more are new.
+	// A dictionary is given up past dictionaryBytes, or when half of a page's first trialValues or more are new,
+	// or if no value comes twice in the first page, which in a wide table is short.
 	dictionaryBytes = 512 << 10
 	trialValues     = 16 << 10
 	// longestStatistic keeps long strings out of headers and footers.
@@ -150,7 +151,7 @@ func (p *pager) encode(l *leafWriter) bool {
 		l.codes = map[string]int32{}
 	}
 	size := len(l.dictionary)
-	p.codes = sized(p.codes, l.present)
+	p.codes = vec.Sized(p.codes, l.present)
 	for i := range p.codes {
 		value := p.values.at(int32(i), l.width)
 		code, known := l.codes[string(value)]
@@ -164,6 +165,10 @@ func (p *pager) encode(l *leafWriter) bool {
 			l.codes[string(value)], l.dictionary = code, append(l.dictionary, value...)
 		}
 		p.codes[i] = code
+	}
+	if l.coded == 0 && len(l.codes) == l.present {
+		l.givenUp, l.dictionary = true, l.dictionary[:0]
+		return false
 	}
 	l.coded = len(l.codes)
 	return true

@@ -29,7 +29,7 @@ func (p *plain) cut(data []byte, width, n int) (rest []byte, ok bool) {
 	} else if p.data = data; width > 0 {
 		return data[n*width:], true
 	}
-	p.starts = sized(p.starts, n+1)
+	p.starts = vec.Sized(p.starts, n+1)
 	at := 0
 	for i := range p.starts[:n] {
 		if at+4 > len(data) {
@@ -47,13 +47,6 @@ func (p *plain) at(i int32, width int) []byte {
 		return p.data[int(i)*width:][:width]
 	}
 	return p.data[p.starts[i]+4 : p.starts[i+1]]
-}
-
-func sized[T any](s []T, n int) []T {
-	if cap(s) < n {
-		return make([]T, n)
-	}
-	return s[:n]
 }
 
 // decode sets to, which has the layout of the native type, to some of the values.
@@ -101,8 +94,7 @@ func (s stored) decode(p *plain, picks []int32, to *vec.Vector) {
 		}
 	default:
 		for i, pick := range picks {
-			value := p.at(pick, s.width)
-			to.Strings[i] = unsafe.String(unsafe.SliceData(value), len(value))
+			to.Strings[i] = vec.Borrow(p.at(pick, s.width))
 		}
 	}
 }

@@ -138,7 +138,7 @@ func (r *Reader) Read(from io.ReaderAt, span format.Range, each func(rows int) e
 
 func (r *Reader) readGroup(group *meta.RowGroup, each func(rows int) error) error {
 	for _, c := range r.chunks {
-		if err := c.start(group); err != nil {
+		if err := c.start(group, len(r.chunks)); err != nil {
 			return err
 		}
 	}

@@ -130,7 +130,7 @@ func (d csv) unquote(text string) (field string, size int, ok bool) {
 			out = append(out, c)
 		}
 	}
-	return borrow(out), size, !quoted
+	return vec.Borrow(out), size, !quoted
 }
 
 // CSVEncoder quotes every field but NULL, which is left empty.

@@ -3,7 +3,6 @@ package text
 import (
 	"bytes"
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/p2pmr/p2pmr/api/query/expr"
@@ -57,8 +56,8 @@ func (d *delimited) Take(b *Block) error {
 		return nil
 	}
 	start, end, separator := b.lines[0].start, b.lines[len(b.lines)-1].end, d.separators[0]
-	d.text, d.lines, d.marks = borrow(b.data), b.lines, d.marks[:0]
-	d.firsts = slices.Grow(d.firsts[:0], len(b.lines))[:len(b.lines)]
+	d.text, d.lines, d.marks = vec.Borrow(b.data), b.lines, d.marks[:0]
+	d.firsts = vec.Sized(d.firsts, len(b.lines))
 	d.escaped = d.escape != "" && bytes.IndexByte(b.data[:end], d.escape[0]) >= 0
 	if len(separator) > 1 || d.escaped || end-start > maxMarked {
 		d.markSlowly()
@@ -218,7 +217,7 @@ func (s *spelling) unescape(text string) string {
 		}
 		out = append(out, c)
 	}
-	return borrow(out)
+	return vec.Borrow(out)
 }
 
 var escapedBreaks = [256]byte{'n': '\n', 'r': '\r'}

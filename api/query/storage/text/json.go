@@ -147,12 +147,12 @@ func JSONEncoder(c Config) Encoder {
 	return func(dst []byte, b *vec.Batch, row int) ([]byte, error) {
 		dst = append(dst, '{')
 		for i, column := range c.Columns {
-			dst = append(appendJSONString(comma(dst, i), column.Name), ':')
+			dst = append(AppendJSONString(comma(dst, i), column.Name), ':')
 			switch v := b.Columns[i]; {
 			case v.IsNull(row):
 				dst = append(dst, "null"...)
 			case v.Type.Kind == types.String:
-				dst = appendJSONString(dst, v.Strings[row])
+				dst = AppendJSONString(dst, v.Strings[row])
 			case v.Type.Kind.Integer() || v.Type.Kind == types.Decimal:
 				dst = v.AppendText(dst, row)
 			default:
@@ -176,7 +176,7 @@ func (p jsonPrinter) text(value types.Value, t *types.Type) string {
 	if data, ok := value.(types.Bytes); ok && !p.rawBinary {
 		return base64.StdEncoding.EncodeToString([]byte(data))
 	}
-	return borrow(types.AppendText(nil, value, t))
+	return vec.Borrow(types.AppendText(nil, value, t))
 }
 
 func (p jsonPrinter) appendValue(dst []byte, value types.Value, t *types.Type) []byte {
@@ -193,13 +193,13 @@ func (p jsonPrinter) appendValue(dst []byte, value types.Value, t *types.Type) [
 		entries := value.(types.Entries)
 		dst = append(dst, '{')
 		for i, key := range entries.Keys {
-			dst = p.appendValue(append(appendJSONString(comma(dst, i), p.text(key, t.Key)), ':'), entries.Values[i], t.Elem)
+			dst = p.appendValue(append(AppendJSONString(comma(dst, i), p.text(key, t.Key)), ':'), entries.Values[i], t.Elem)
 		}
 		return append(dst, '}')
 	case t.Kind == types.Struct:
 		dst = append(dst, '{')
 		for i, item := range value.(types.Tuple) {
-			dst = p.appendValue(append(appendJSONString(comma(dst, i), t.Fields[i].Name), ':'), item, t.Fields[i].Type)
+			dst = p.appendValue(append(AppendJSONString(comma(dst, i), t.Fields[i].Name), ':'), item, t.Fields[i].Type)
 		}
 		return append(dst, '}')
 	}
@@ -207,10 +207,11 @@ func (p jsonPrinter) appendValue(dst []byte, value types.Value, t *types.Type) [
 	if t.Kind == types.Boolean || t.Kind.Number() && !strings.ContainsAny(text, "NI") { // JSON has no NaN or Infinity
 		return append(dst, text...)
 	}
-	return appendJSONString(dst, text)
+	return AppendJSONString(dst, text)
 }
 
-func appendJSONString(dst []byte, text string) []byte {
+// AppendJSONString appends text in quotes. Bytes that are not UTF-8 stay as they are.
+func AppendJSONString(dst []byte, text string) []byte {
 	dst = append(dst, '"')
 	for _, c := range []byte(text) {
 		if c >= ' ' && c != '"' && c != '\\' {

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
-	"unsafe"
 
 	"github.com/p2pmr/p2pmr/api/query/expr"
 	"github.com/p2pmr/p2pmr/api/query/vec"
@@ -64,9 +63,7 @@ type Block struct {
 	lines []Line
 }
 
-func (b *Block) line(i int) string { return borrow(b.data[b.lines[i].start:b.lines[i].end]) }
-
-func borrow(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
+func (b *Block) line(i int) string { return vec.Borrow(b.data[b.lines[i].start:b.lines[i].end]) }
 
 // Decoder parses the rows of a block.
 type Decoder interface {

@@ -81,7 +81,7 @@ type cells struct {
 
 func (c *cells) Take(b *Block) error {
 	if c.dropBlank {
-		b.lines = slices.DeleteFunc(b.lines, func(l Line) bool { return strings.TrimSpace(borrow(b.data[l.start:l.end])) == "" })
+		b.lines = slices.DeleteFunc(b.lines, func(l Line) bool { return strings.TrimSpace(vec.Borrow(b.data[l.start:l.end])) == "" })
 	}
 	c.all = append(c.all[:0], make([]cell, len(b.lines)*c.Wanted)...)
 	for i := 0; i < len(b.lines) && c.Wanted > 0 && c.failure == nil; i++ {

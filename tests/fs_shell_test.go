@@ -36,6 +36,8 @@ func TestShellCommands(t *testing.T) {
 		{"cat --offset 4 /in/d/a /in/d/B", "3"},
 		{"cp --block-size 5KiB /in /copy"},
 		{"checksum /in/large /copy/large", sum + " /in/large " + sum + " /copy/large"},
+		{"setrep 3 /copy/d/B /copy/d /copy/d/a"},
+		{"du /copy/d", "2 6 /copy/d/B 6 18 /copy/d/a"},
 		{"setrep 2 /copy/d"},
 		{"du /copy/d", "2 4 /copy/d/B 6 12 /copy/d/a"},
 		{"du -sh /copy/d", "8 B 16 B /copy/d"},

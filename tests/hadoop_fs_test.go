@@ -199,6 +199,10 @@ Found 1 items
 $ hdfs dfs -setrep -w 1 ?
 Replication 1 set: a
 Waiting for a ... done
+$ hdfs dfs -setrep 1 none /user
+Replication 1 set: /user/ann/a
+setrep: ...none': No such file or directory
+[1]
 $ hdfs dfs -checksum /t/d/a
 /t/d/a	SHA-256	` + fmt.Sprintf("%x", sha256.Sum256([]byte("one\n"))) + `
 $ hdfs dfs -df -h

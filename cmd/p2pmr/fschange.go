@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -119,14 +120,35 @@ func altering(use, summary, what string, parse func(string) (api.Attributes, err
 		if err != nil {
 			return err
 		}
-		return eachMatch(ctx, files, args[1:], func(info api.FileInfo) error {
-			if *recursive || to.Replicas != 0 {
-				return files.AlterTree(ctx, info, to)
-			}
-			return files.Alter(ctx, info.Path, to)
-		})
+		found, err := files.Glob(ctx, args[1:]...)
+		if err != nil {
+			return err
+		}
+		return alterAll(ctx, files, found, to, *recursive || to.Replicas != 0)
 	})
 	return cmd
+}
+
+// alterAll changes paths in order, and if deep all that is below them, until the first error.
+func alterAll(ctx context.Context, files *api.Files, infos []api.FileInfo, to api.Attributes, deep bool) error {
+	for {
+		tree := slices.IndexFunc(infos, func(info api.FileInfo) bool { return deep && info.Dir })
+		if tree < 0 {
+			tree = len(infos)
+		}
+		for _, err := range files.AlterEach(ctx, infos[:tree], to) {
+			if err != nil {
+				return err
+			}
+		}
+		if tree == len(infos) {
+			return nil
+		}
+		if err := files.AlterTree(ctx, infos[tree], to); err != nil {
+			return err
+		}
+		infos = infos[tree+1:]
+	}
 }
 
 func fsSetrepCommand() *cobra.Command {

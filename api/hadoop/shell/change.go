@@ -177,20 +177,24 @@ func (c *call) setrep() {
 		return
 	}
 	var changed []string
-	c.each(c.args[1:], func(top item) error {
-		return c.walk(top, true, func(it item) error {
-			if it.Dir {
-				return nil
-			}
-			if err := it.store.Alter(c.ctx, it.Path, api.Attributes{Replicas: replicas}); err != nil {
-				return err
-			}
-			if c.has("w") && !it.local() {
-				changed = append(changed, it.shown())
-			}
-			_, err := fmt.Fprintf(c.out, "Replication %d set: %s\n", replicas, it.shown())
-			return err
-		})
+	c.eachBatchOfFiles(c.args[1:], func(files []item) iter.Seq2[int, error] {
+		to := api.Attributes{Replicas: replicas}
+		outcomes := c.inTurn(files, func(it item) error { return it.store.Alter(c.ctx, it.Path, to) })
+		if infos := together(files, false); infos != nil {
+			outcomes = c.client.Files().AlterEach(c.ctx, infos, to)
+		}
+		return func(yield func(int, error) bool) {
+			outcomes(func(i int, err error) bool {
+				if err != nil {
+					return yield(i, err)
+				}
+				if c.has("w") && !files[i].local() {
+					changed = append(changed, files[i].shown())
+				}
+				_, err = fmt.Fprintf(c.out, "Replication %d set: %s\n", replicas, files[i].shown())
+				return yield(i, err)
+			})
+		}
 	})
 	if len(changed) == 0 {
 		return

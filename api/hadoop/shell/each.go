@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"iter"
@@ -33,6 +34,39 @@ func (c *call) eachMatch(words []string, local bool, do func([]item) iter.Seq2[i
 			return
 		}
 	}
+}
+
+// eachBatchOfFiles is eachMatch for the files at and below what the words name. An error ends the walk of a folder.
+func (c *call) eachBatchOfFiles(words []string, do func([]item) iter.Seq2[int, error]) {
+	const most = 500
+	below := existing(func(top item) error {
+		var files []item
+		flush := func() error {
+			defer func() { files = nil }()
+			for i, err := range do(files) {
+				if err != nil {
+					return about(files[i].shown(), err)
+				}
+			}
+			return nil
+		}
+		err := c.walk(top, true, func(it item) error {
+			if !it.Dir {
+				files = append(files, it)
+			}
+			if len(files) < most {
+				return nil
+			}
+			return flush()
+		})
+		return cmp.Or(flush(), err)
+	})
+	c.eachMatch(words, false, func(items []item) iter.Seq2[int, error] {
+		if together(items, false) != nil {
+			return do(items)
+		}
+		return c.inTurn(items, below)
+	})
 }
 
 func (c *call) inTurn(items []item, do func(item) error) iter.Seq2[int, error] {

@@ -157,7 +157,7 @@ func tableLimits() []limit {
 		{what: "a filter's bytes", most: 64 << 10, far: 8 * mib, try: scan(func(n int) string { return "PrefixFilter('" + letters(n-16) + "')" })},
 		{what: "a filter's patterns", most: 64, try: scan(func(n int) string { return numbered(n, "RowFilter(=, 'regexstring:a#')", " OR ") })},
 		{what: "a filter's depth", most: 100, far: 30_000, try: scan(func(n int) string { return nested(n-1, "(", "KeyOnlyFilter()", ")") })},
-		{what: "a shell's script", most: 64 * mib, far: 8 << 30, says: "64MiB", costly: true, try: func(l *limitTrial, n int) error {
+		{what: "a shell's script", most: 64 * mib, far: 8 << 30, says: "64 MiB", costly: true, try: func(l *limitTrial, n int) error {
 			if n > 2*l.most {
 				return l.run("table", l.line("script", n))
 			}

@@ -19,9 +19,6 @@ import (
 	"github.com/p2pmr/p2pmr/node/settings"
 )
 
-// maxScript is the size of the largest file of statements.
-const maxScript = 64 << 20
-
 // heapFloor is held, and never touched, so that the collector does not run every few milliseconds
 // while a query's small heap grows.
 const heapFloor = 16 << 20
@@ -119,11 +116,5 @@ func readScript(name string) (*source.Text, error) {
 		}
 		defer file.Close()
 	}
-	content, err := io.ReadAll(io.LimitReader(file, maxScript+1))
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the script: %w", err)
-	} else if len(content) > maxScript {
-		return nil, fmt.Errorf("the script is longer than %s; keep data in files of its own", units.Size(maxScript))
-	}
-	return source.Decode(name, content)
+	return source.Read(name, file, source.MaxScript)
 }

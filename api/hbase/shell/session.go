@@ -62,8 +62,8 @@ func (s *Session) Run(ctx context.Context, text *source.Text) error {
 		err := s.run(ctx, st)
 		if flushed := s.out.Flush(); flushed != nil {
 			return flushed
-		} else if _, placed := errors.AsType[*source.Error](err); err != nil && !placed && !oneLine {
-			return &source.Error{Pos: st.at, Err: err}
+		} else if err != nil && !oneLine {
+			return st.at.Wrap(err)
 		} else if err != nil {
 			return err
 		}
@@ -139,7 +139,7 @@ func (s *Session) dispatch(ctx context.Context, st statement) error {
 	}
 	cmd, err := s.find(st.name)
 	if err != nil {
-		return &source.Error{Pos: st.at, Err: err}
+		return st.at.Wrap(err)
 	} else if st.target != "" && (st.name != "create" && st.name != "get_table") {
 		return st.at.Errorf("only create and get_table give a result to assign")
 	}

@@ -57,7 +57,8 @@ func TestOneOfTwoNodesRefusesAndThenRecoversEverything(t *testing.T) {
 	if r := c.run("cluster", "recover"); r.code != 1 || !strings.Contains(r.stdout, "lost nodes: "+c.nodes[1].name()) || len(c.members().Nodes) != 2 {
 		t.Errorf("without --yes, recover gives %+v", r)
 	}
-	if said := c.must("cluster", "recover", "--yes"); !strings.Contains(said, "lost ranges of metadata: none") {
+	c.run("cluster", "recover", "--yes", c.nodes[0].name()).refused(t, 1, "answers, so nothing was changed")
+	if said := c.must("cluster", "recover", "--yes", c.nodes[1].name()); !strings.Contains(said, "lost ranges of metadata: none") {
 		t.Errorf("recover says %q", said)
 	}
 	c.run("fs", "ls", "/").refused(t, 1, "cluster recover", "ticket")
@@ -78,6 +79,7 @@ func TestTheOldMajorityIsShutOutAndMayRejoinWithItsBlocks(t *testing.T) {
 	g.await(1)
 	c.kill(1)
 	c.kill(2)
+	c.run("cluster", "recover", "--yes", c.nodes[1].name()).refused(t, 1, c.nodes[2].name(), "does not answer either")
 	c.must("cluster", "recover", "--yes")
 	c.follow(0)
 	for _, n := range c.nodes[1:] {

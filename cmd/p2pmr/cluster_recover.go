@@ -2,7 +2,7 @@ package main
 
 import (
 	"cmp"
-	"errors"
+	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -15,16 +15,16 @@ import (
 
 func clusterRecoverCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "recover [--yes]", Short: "Rebuild a cluster that has lost its majority for good", Args: noArgs,
+		Use: "recover [--yes [ID...]]", Short: "Rebuild a cluster that has lost its majority for good", Args: cobra.ArbitraryArgs,
 		Long: `Rebuild a cluster that has lost its majority, from the nodes that answer. The others are shut out for
 good, and changes that only they had are lost, so first start every node that can be started.
-Without --yes, it only says what it would do.`,
+Without --yes, it only says what it would do. With IDs, it gives up those nodes and no others.`,
 	}
 	yes := cmd.Flags().Bool("yes", false, "give up the nodes that do not answer")
-	cmd.RunE = withClient(func(cmd *cobra.Command, c *api.Client, _ []string) error {
+	cmd.RunE = withClient(func(cmd *cobra.Command, c *api.Client, lost []string) error {
 		run := c.PlanRecovery
 		if *yes {
-			run = c.Recover
+			run = func(ctx context.Context) (api.Recovery, error) { return c.Recover(ctx, lost...) }
 		}
 		r, err := run(cmd.Context())
 		if err != nil {
@@ -34,7 +34,11 @@ Without --yes, it only says what it would do.`,
 			return err
 		}
 		if !*yes {
-			return errors.New("nothing was changed; start the lost nodes if you can, or give them up with `p2pmr cluster recover --yes`")
+			command := "p2pmr cluster recover --yes"
+			if len(r.LostNodes) > 0 {
+				command += " " + shortIDs(r.LostNodes)
+			}
+			return fmt.Errorf("nothing was changed; start the lost nodes if you can, or give them up with `%s`", command)
 		}
 		fmt.Fprint(os.Stderr, `the cluster serves again; next:
   give clients the new ticket, which is in each node's data folder (for a local cluster, run `+"`p2pmr cluster up`"+`)

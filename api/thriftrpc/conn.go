@@ -15,7 +15,7 @@ import (
 
 	"github.com/apache/thrift/lib/go/thrift"
 
-	"github.com/p2pmr/p2pmr/api/admit"
+	"github.com/p2pmr/p2pmr/api/ingress"
 )
 
 // Limits bound one connection. A handler may change them, as when a client has logged in.
@@ -59,7 +59,7 @@ type Handler func(context.Context, Call) (Struct, error)
 // and returns once every serve has. A panic ends only its own connection.
 func Accept(ctx context.Context, listener net.Listener, most Capacity, limits Limits, log *slog.Logger, serve func(context.Context, *Conn) error) {
 	receiving := newBudget(most.Receiving)
-	admit.Each(ctx, listener, most.Connections, log, func(raw net.Conn) {
+	ingress.Each(ctx, listener, most.Connections, log, func(raw net.Conn) {
 		_ = raw.SetDeadline(time.Now().Add(limits.Idle)) // fails only if it is closed, as reads then do
 		conn := &Conn{Limits: limits, raw: raw, in: bufio.NewReader(raw), share: &share{budget: receiving, conn: raw}}
 		if err := Guard(log, func() error { return serve(ctx, conn) }); err != nil && !errors.Is(err, io.EOF) {

@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/p2pmr/p2pmr/api/admit"
+	"github.com/p2pmr/p2pmr/api/ingress"
 )
 
 // Timeouts bound how long a silent client keeps a connection. None bounds a transfer that moves.
@@ -37,7 +37,7 @@ type Refusal func(w http.ResponseWriter, sentence string)
 // Gateway is a bound port and its routes.
 type Gateway struct {
 	// A new token cuts off the requests that the old one let in.
-	admit.Keeper
+	ingress.Keeper
 
 	listener net.Listener
 	timeouts Timeouts

@@ -6,10 +6,10 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/p2pmr/p2pmr/api/admit"
+	"github.com/p2pmr/p2pmr/api/ingress"
 )
 
-func shows(r *http.Request, token *admit.Token) bool {
+func shows(r *http.Request, token *ingress.Token) bool {
 	if scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		return token.Is(bearer)
 	}
@@ -23,7 +23,7 @@ func withConn(ctx context.Context, conn net.Conn) context.Context {
 }
 
 // serveUnder runs a handler for as long as the token holds.
-func serveUnder(token *admit.Token, handler http.Handler, w http.ResponseWriter, r *http.Request) {
+func serveUnder(token *ingress.Token, handler http.Handler, w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(token.Replaced, func() {

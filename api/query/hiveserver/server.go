@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/p2pmr/p2pmr/api/admit"
+	"github.com/p2pmr/p2pmr/api/ingress"
 	"github.com/p2pmr/p2pmr/api/query/engine"
 	"github.com/p2pmr/p2pmr/api/query/site"
 	"github.com/p2pmr/p2pmr/api/query/source"
@@ -65,7 +65,7 @@ type Config struct {
 type Server struct {
 	Config
 	// The token is the password. A new one ends all connections, and with them their statements.
-	admit.Keeper
+	ingress.Keeper
 	running chan struct{}
 	spooled atomic.Int64
 
@@ -91,7 +91,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) {
 type client struct {
 	*Server
 	conn     *thriftrpc.Conn
-	password *admit.Token
+	password *ingress.Token
 	user     string
 	admitted bool
 }

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/p2pmr/p2pmr/api/admit"
+	"github.com/p2pmr/p2pmr/api/ingress"
 	"github.com/p2pmr/p2pmr/api/zookeeper/znode"
 )
 
@@ -52,7 +52,7 @@ func New(service znode.Service, log *slog.Logger) *Server {
 
 // Serve takes connections until ctx ends. It then closes the listener, and waits until they have ended.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) {
-	admit.Each(ctx, listener, s.Connections, s.log, func(raw net.Conn) { s.ServeConn(ctx, raw) })
+	ingress.Each(ctx, listener, s.Connections, s.log, func(raw net.Conn) { s.ServeConn(ctx, raw) })
 }
 
 // ServeConn serves one client until either side or ctx ends, and closes raw. It sets no deadlines, so Close must end a Read or a Write.

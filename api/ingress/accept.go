@@ -1,5 +1,5 @@
-// Package admit is how a node's gateways let clients in: it takes their connections, and keeps the token that they must show.
-package admit
+// Package ingress is how a node's gateways let clients in: it takes their connections, and keeps the token that they must show.
+package ingress
 
 import (
 	"context"

@@ -113,7 +113,7 @@ func TestAWriterMayPause(t *testing.T) {
 	defer w.Abort()
 	_, err := w.Write(data)
 	check(t, err)
-	if len(w.pipeline.next.last) == 0 { // unless a busy machine broke the link in Write
+	if stream := w.pipeline.next.stream; stream != nil && stream.Context().Err() == nil { // unless a busy machine broke the link in Write
 		time.Sleep(3 * c.patience)
 		if len(w.pipeline.next.last) > 0 {
 			t.Error("the holder was given up while nothing was asked of it")

@@ -56,8 +56,8 @@ func ownCgroups(membership string) (dirs []string, unified bool) {
 	return dirs, false
 }
 
-// enclose moves a process into new cgroups, as far as this one may make them.
-func enclose(pid int) (c cgroups) {
+// newCgroups moves a process into new cgroups, as far as this one may make them.
+func newCgroups(pid int) (c cgroups) {
 	parents, unified := ownCgroups(readText("/proc/self/cgroup"))
 	// A container may have another cgroup mounted at that path.
 	parents = slices.DeleteFunc(parents, func(dir string) bool {

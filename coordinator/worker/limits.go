@@ -31,11 +31,21 @@ type limits struct {
 
 func newLimits(order *jobpb.Order, worker *process, pacer *pacer) *limits {
 	l := &limits{order: order, worker: worker, pacer: pacer, memory: order.Spec.Memory}
+	encloseFor(order.Spec, worker.tree)
 	worker.tree.bound(order.Spec.Memory)
 	if !worker.tree.weigh(order.Spec.Cpus) {
 		l.account = pacer.open(order.Spec.Cpus)
 	}
 	return l
+}
+
+// encloseFor gives a worker its cgroups, unless a job can do without until the first look. The move
+// waits 10 ms or more in the kernel, which is as long as a small job takes. A built-in starts no
+// processes, and keeps to its memory.
+func encloseFor(spec *jobpb.Spec, t *tree) {
+	if spec.Builtin == "" {
+		t.enclose()
+	}
 }
 
 // widen makes room for a long record.
@@ -62,6 +72,10 @@ func (l *limits) look() sighting {
 	seen := sighting{log: log, excused: printed != l.printed || l.paused}
 	l.printed = printed
 
+	if tree.enclose() && tree.weigh(l.order.Spec.Cpus) {
+		l.pacer.close(l.account)
+		l.account = nil
+	}
 	tree.bound(memory)
 	members := tree.members()
 	// Between vfork and exec a child seems to double its parent, so one sight of less is not enough.

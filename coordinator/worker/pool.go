@@ -71,14 +71,13 @@ func Failed(a *jobpb.Assignment, err error) *jobpb.Report {
 }
 
 func (p *Pool) call(ctx context.Context, program string, request *jobpb.ToWorker, files task.Files, onBeat func(*jobpb.Beat)) (*jobpb.FromWorker, []byte, error) {
-	w := p.take(program)
+	w, order := p.take(program), cmp.Or(request.GetOrder(), request.GetDescribe())
 	if w == nil {
 		var err error
-		if w, err = start(ctx, program, p.User); err != nil {
+		if w, err = start(ctx, program, p.User, order.Spec); err != nil {
 			return nil, nil, err
 		}
 	}
-	order := cmp.Or(request.GetOrder(), request.GetDescribe())
 	limits, watch := newLimits(order, w, &p.pacer), &watch{order: order, onBeat: onBeat}
 	watched, stop := watch.follow(ctx, limits.look)
 	rooms := p.Rooms

@@ -50,7 +50,7 @@ func whileBusy(try func() error) error {
 	return err
 }
 
-func start(ctx context.Context, program string, user *User) (*process, error) {
+func start(ctx context.Context, program string, user *User, spec *jobpb.Spec) (*process, error) {
 	var p *process
 	err := whileBusy(func() (err error) {
 		p, err = spawn(program, user)
@@ -59,6 +59,7 @@ func start(ctx context.Context, program string, user *User) (*process, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start the job's program: %w", err)
 	}
+	encloseFor(spec, p.tree) // before the program can start children
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, p.stop)()

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -21,6 +22,9 @@ type tree struct {
 	root int
 	mark uint64 // 0 if it could not be set
 	user *User
+
+	enclosing sync.Mutex // weigh may be called from any goroutine
+	enclosed  bool
 	cgroups
 }
 
@@ -43,7 +47,23 @@ func (t *tree) plant(pid int) {
 	if t.root = pid; t.user == nil && t.mark != 0 && setMark(pid, t.mark) != nil {
 		t.mark = 0
 	}
-	t.cgroups = enclose(pid)
+}
+
+// enclose gives a worker that has no children its cgroups, and reports whether this was the first call.
+func (t *tree) enclose() bool {
+	t.enclosing.Lock()
+	defer t.enclosing.Unlock()
+	if t.enclosed {
+		return false
+	}
+	t.enclosed, t.cgroups = true, newCgroups(t.root)
+	return true
+}
+
+func (t *tree) weigh(cpus float64) bool {
+	t.enclosing.Lock()
+	defer t.enclosing.Unlock()
+	return t.cgroups.weigh(cpus)
 }
 
 func setMark(pid int, mark uint64) error {

@@ -26,6 +26,7 @@ func lowerPriority(group int) {
 
 func (t *tree) members() []int               { return []int{t.root} }
 func (t *tree) signal(s syscall.Signal) bool { return syscall.Kill(-t.root, s) == nil }
+func (*tree) enclose() bool                  { return false }
 func (*tree) weigh(float64) bool             { return false }
 func (*tree) bound(int64)                    {}
 func (*tree) ranOut() bool                   { return false }

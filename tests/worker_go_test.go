@@ -2,7 +2,6 @@ package tests
 
 import (
 	"os/exec"
-	"strconv"
 	"strings"
 	"testing"
 )
@@ -58,14 +57,15 @@ func TestAGreedyTaskTakesNoCPUFromAnother(t *testing.T) {
 		dir := folderWith(t, map[string]string{"in/0": "8\n", "in/1": "1\n"})
 		spin := `read n; touch $HERE/$n; until [ -e $HERE/1 -a -e $HERE/8 ]; do sleep 0.05; done; ` +
 			`(sleep 8; touch $HERE/enough) & core=$(taskset -cp $$ | grep -o '[0-9]*$'); for i in $(seq $n); do taskset -c $core sh -c ` +
-			`'until [ -e $HERE/enough ]; do i=$((i+1)); done; echo $i' & done | ` +
-			`awk '{ sum += $1 } END { print sum }'`
-		rounds := strings.Fields(resultOf(t, run(dir, "--cpus", "0.5", "--split-size", "2", "--mapper", spin)).succeeded(t))
-		greedy, _ := strconv.Atoi(rounds[0])
-		modest, _ := strconv.Atoi(rounds[1])
-		t.Logf("the greedy task made %d rounds, and the modest one %d", greedy, modest)
-		if greedy > 5*modest {
-			t.Error("that is near the eight to one that they would make with no shares")
+			`'until [ -e $HERE/enough ]; do :; done; cat /proc/$$/stat; :' & done | ` +
+			`awk '{ sum += $14 + $15 } END { print sum * 10 }'`
+		millis := strings.Fields(resultOf(t, run(dir, "--cpus", "0.5", "--split-size", "2", "--mapper", spin)).succeeded(t))
+		greedy, modest := decodeJSON[int](t, millis[0]), decodeJSON[int](t, millis[1])
+		t.Logf("the greedy task had %d ms of CPU, and the modest one %d", greedy, modest)
+		// What a task takes before it can be paused, and the least that it is left, outweigh all else on a busy machine.
+		const unpaced = 500
+		if greedy > 5*modest+unpaced {
+			t.Error("that is near the eight to one that they would have with no shares")
 		}
 	})
 }

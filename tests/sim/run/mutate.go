@@ -29,6 +29,7 @@ var mutations = map[string]mutation{
 	"seal-sync":       {"FilesOutliveAPowerCut", []edit{{"blocks/store/writer.go", "after-seal\")\n\treturn w.await(ctx)", "after-seal\")\n\treturn nil"}}},
 	"draft-check":     {"FilesOfAStalledWriter", []edit{{"blocks/namespace/draft.go", "return nil, ErrDraftOver", "return &nspb.Draft{}, nil"}}},
 	"epoch":           {"JobsOutlive", []edit{{"coordinator/record/lease.go", "lease.Epoch != epoch", "false"}}},
+	"same-start":      {"JobsOutlast", []edit{{"coordinator/sched/losses.go", "l.NodeStart == start", "false"}}},
 	"digest":          {"JobsCount", []edit{{"coordinator/sched/report.go", "t.winner.Digest != r.Digest", "false"}}},
 	"lazy-part":       {"JobsCount", []edit{{"coordinator/lead/sideoutputs.go", "c.spec.LazyOutput", "false"}}},
 	"sync":            {"ShardsLoseAllPower", []edit{{"dht/shard/journal/journal.go", "|syscall.O_DSYNC", "|syscall.O_DSYNC&0"}}},

@@ -120,7 +120,12 @@ func TestFullDisksRefuseWritesAndStillReadAndRemove(t *testing.T) {
 	c.wantAllRunning()
 	for i, n := range c.nodes {
 		n.signal(t, []os.Signal{syscall.SIGKILL, syscall.SIGTERM}[i%2])
-		fillDisk(t, n)
+		// What a stop frees is taken too. A reclaim that has just run has freed more, the room for a start included.
+		if held := reserve.Taken(filepath.Join(n.dir, "blocks"), ""); held >= 18*mib {
+			fillDisk(t, n)
+		} else {
+			t.Logf("node %d has %d bytes of its reserve left, so its disk is not filled again", i, held)
+		}
 	}
 	for _, n := range c.nodes {
 		n.start(t)

@@ -66,7 +66,7 @@ func hiveLimits() []limit {
 			return "SELECT 1 FROM (SELECT 1 a) t0" + chained(n, " JOIN (SELECT 1 a) t# ON t#.a = t@.a")
 		})},
 		{what: "chained operators", most: 1000, far: mib, try: hiveScript(func(n int) string { return "SELECT 1" + strings.Repeat("+1", n) })},
-		{what: "subqueries", most: 1000, far: 50_000, costly: true, try: hiveScript(func(n int) string { return "SELECT " + numbered(n, "(SELECT #)", ", ") })},
+		{what: "subqueries", most: 1000, far: 50_000, try: hiveScript(func(n int) string { return "SELECT " + numbered(n, "(SELECT #)", ", ") })},
 		{what: "windows", most: 1000, far: 50_000, try: hiveScript(func(n int) string {
 			return "SELECT " + numbered(n, "sum(a + #) OVER ()", ", ") + " FROM (SELECT 1 a) t"
 		})},

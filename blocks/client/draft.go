@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/p2pmr/p2pmr/blocks/namespace"
@@ -22,6 +23,7 @@ type Draft struct {
 	once   sync.Once
 	err    error              // of recording it
 	stop   context.CancelFunc // nil unless it is recorded and not closed
+	over   atomic.Bool        // a renewal has found it gone
 }
 
 // NewDraft records a draft.
@@ -43,7 +45,7 @@ func (c *Client) KeepBlocks(ctx context.Context) (*Draft, error) {
 	return d, d.Record(ctx)
 }
 
-// Record records the draft, if that has not been tried.
+// Record records the draft, if that has not been tried. It fails once the draft is known to be over.
 func (d *Draft) Record(ctx context.Context) error {
 	d.once.Do(func() {
 		d.err = kv.Update(ctx, d.client.cluster, func(tx *kv.Txn) error { return namespace.OpenDraft(tx, d.ID, false) })
@@ -52,6 +54,9 @@ func (d *Draft) Record(ctx context.Context) error {
 			go d.renew(ctx)
 		}
 	})
+	if d.over.Load() {
+		return namespace.ErrDraftOver
+	}
 	return d.err
 }
 
@@ -60,6 +65,7 @@ func (d *Draft) renew(ctx context.Context) {
 		// Any other error may pass, and shows when the draft is published if it does not.
 		err := kv.Update(ctx, d.client.cluster, func(tx *kv.Txn) error { return namespace.RenewDraft(tx, d.ID) })
 		if errors.Is(err, namespace.ErrDraftOver) {
+			d.over.Store(true)
 			return
 		}
 	}

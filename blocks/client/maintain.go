@@ -10,7 +10,6 @@ import (
 	"github.com/p2pmr/p2pmr/blocks/place"
 	"github.com/p2pmr/p2pmr/blocks/store"
 	"github.com/p2pmr/p2pmr/dht"
-	"github.com/p2pmr/p2pmr/dht/crash"
 	"github.com/p2pmr/p2pmr/dht/delay"
 	"github.com/p2pmr/p2pmr/dht/ring"
 )
@@ -26,9 +25,10 @@ const (
 // Maintain runs on every node until ctx ends. In the shards that the node leads it abandons dead
 // writers' drafts, expires the trash and purges. And it drops the node's blocks that no file needs.
 func Maintain(ctx context.Context, node dht.Member, blocks *store.Store, log *slog.Logger) {
+	up := &uptime{last: time.Now()}
 	repeat := func(what string, least func() time.Duration, sweep func() error) {
 		pace := delay.Pace{Most: longestPause, Factor: pauseFactor}
-		for pause := least(); rest(ctx, node, pause); {
+		for pause := least(); rest(ctx, node, up, pause); {
 			began := time.Now()
 			err := sweep()
 			pace.Least = least()
@@ -39,8 +39,7 @@ func Maintain(ctx context.Context, node dht.Member, blocks *store.Store, log *sl
 			}
 		}
 	}
-	started := time.Now()
-	janitor := namespace.Janitor{Store: node, Led: node.LedPage, Uptime: func() time.Duration { return time.Since(started) + crash.Skipped() }}
+	janitor := namespace.Janitor{Store: node, Led: node.LedPage, Uptime: up.read}
 	var both sync.WaitGroup
 	both.Go(func() {
 		repeat("purging deleted files", func() time.Duration { return sweepPause }, func() error { return janitor.Sweep(ctx, node.Settings().Trash) })
@@ -58,8 +57,9 @@ func collectEvery(members *ring.Ring) time.Duration {
 
 // rest pauses, and reports whether ctx goes on. A leaving node hurries, since it is not empty until
 // it has dropped what no file needs.
-func rest(ctx context.Context, node dht.Member, pause time.Duration) bool {
+func rest(ctx context.Context, node dht.Member, up *uptime, pause time.Duration) bool {
 	for end := time.Now().Add(pause); delay.For(ctx, min(time.Second, time.Until(end))); {
+		up.read()
 		if self, _ := node.Ring().Member(node.Self()); self.State == ring.Leaving || !time.Now().Before(end) {
 			return true
 		}

@@ -20,7 +20,7 @@ import (
 const DraftTimeout = time.Minute
 
 // ErrDraftOver says that a draft was published or abandoned.
-var ErrDraftOver = errors.New("the write was given up, by its writer or after minutes without word from it; start it again")
+var ErrDraftOver = errors.New("the write was given up, by its writer or after a minute without word from it; start it again")
 
 // OpenDraft records a draft, whose ID was never used before. A held one lives until it is
 // published or abandoned, and any other only while it is renewed.

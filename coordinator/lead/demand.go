@@ -130,7 +130,12 @@ func (c *Coordinator) grant(l *link) {
 	}
 	// The task may be what took the last coordinator down, too soon for the journal to tell.
 	c.journalLosses(c.tasks.Presume())
-	c.journal.queue[len(c.journal.queue)-1].then = func() { c.answer(l, a) }
+	c.journal.queue[len(c.journal.queue)-1].then = func() {
+		if !c.tasks.Runs(a.Id) { // the node has been told to stop it, and would not be again
+			a = nil
+		}
+		c.answer(l, a)
+	}
 }
 
 func (c *Coordinator) answer(l *link, a *jobpb.Assignment) {

@@ -17,6 +17,9 @@ import (
 // MaxSuspects stops a job whose coordination takes down whichever node it lands on.
 const MaxSuspects = 3
 
+// maxTakes stops a job that one node after another drops, though they stay up.
+const maxTakes = 20
+
 // ErrFenced says that a lease is no longer at the given epoch: it has moved on, or its job has ended.
 var ErrFenced = errors.New("the job has ended or has another coordinator")
 
@@ -37,7 +40,7 @@ func Active(ctx context.Context, store kv.Store, id ID) (bool, error) {
 }
 
 // Take gives taker a lapsed lease at its next epoch, and returns the job's status. That shows the
-// job as failed, instead, if the lease has MaxSuspects and none is among the survivors.
+// job as failed, instead, if the lease has MaxSuspects and none is among the survivors, or was taken too often in vain.
 func Take(ctx context.Context, store kv.Store, lapse *servicepb.Lapse, taker *servicepb.Process, now time.Time) (*servicepb.Status, error) {
 	id, status := IDOf(lapse.Id), &servicepb.Status{}
 	return status, kv.Update(ctx, store, func(tx *kv.Txn) error {
@@ -56,12 +59,17 @@ func Take(ctx context.Context, store kv.Store, lapse *servicepb.Lapse, taker *se
 		})
 		lease.Holder, lease.Epoch, lease.Suspects = taker.Node, lapse.Epoch+1, append(down, taker)
 		status.Coordinator, status.Epoch, status.Stalls, status.CoordinatorsLost = lease.Holder, lease.Epoch, int32(len(down)), lease.CoordinatorsLost
-		if len(down) < MaxSuspects {
+		var why string
+		switch lease.Takes++; {
+		case len(down) >= MaxSuspects:
+			why = fmt.Sprintf("%d nodes in a row went down soon after they began to coordinate this job", MaxSuspects)
+		case lease.Takes > maxTakes:
+			why = fmt.Sprintf("%d coordinators in a row got nowhere with this job", maxTakes)
+		default:
 			put(tx, leases.Key(id[:]), lease)
 			return nil
 		}
-		Stop(status, servicepb.State_STATE_FAILED, fmt.Sprintf(
-			"%d nodes in a row went down soon after they began to coordinate this job; see their logs before you submit it again", MaxSuspects), now)
+		Stop(status, servicepb.State_STATE_FAILED, why+"; see their logs before you submit it again", now)
 		return End(tx, lease, status)
 	})
 }
@@ -69,7 +77,7 @@ func Take(ctx context.Context, store kv.Store, lapse *servicepb.Lapse, taker *se
 // Steady records that a lease's holder has got somewhere with the job.
 func Steady(tx *kv.Txn, id ID, lease *servicepb.Lease) {
 	if len(lease.Suspects) > 0 {
-		lease.Suspects = nil
+		lease.Suspects, lease.Takes = nil, 0
 		put(tx, leases.Key(id[:]), lease)
 	}
 }
@@ -91,7 +99,7 @@ func Release(ctx context.Context, store kv.Store, status *servicepb.Status) erro
 
 // vacate leaves a lease with no holder, so many epochs on.
 func vacate(tx *kv.Txn, id ID, lease *servicepb.Lease, epochs uint64) {
-	lease.Holder, lease.Epoch, lease.Suspects, lease.CoordinatorsLost = "", lease.Epoch+epochs, nil, 0
+	lease.Holder, lease.Epoch, lease.Suspects, lease.Takes, lease.CoordinatorsLost = "", lease.Epoch+epochs, nil, 0, 0
 	put(tx, leases.Key(id[:]), lease)
 }
 

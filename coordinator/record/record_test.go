@@ -90,6 +90,22 @@ func TestCoordinatorThatSurvivedDoesNotCount(t *testing.T) {
 	}
 }
 
+func TestALeaseIsNotHandedOnForEver(t *testing.T) {
+	store := &kv.Memory{}
+	id := submit(t, store)
+	const fruitful = 5
+	for epoch := uint64(1); epoch <= fruitful+maxTakes; epoch++ {
+		if epoch == fruitful {
+			if err := writeAs(t, store, id, epoch); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if s, err := take(t, store, id, epoch, process(epoch)); err != nil || Over(s) != (epoch == fruitful+maxTakes) {
+			t.Fatalf("the lapse of holder %d gave %v, %v", epoch, s, err)
+		}
+	}
+}
+
 func TestOnlyOldEndedJobsExpire(t *testing.T) {
 	node := dhttest.Start(t, 1, func(int, *dhttest.Node) {}).Nodes[0]
 	now := time.Now()

@@ -7,7 +7,7 @@ import (
 	"github.com/p2pmr/p2pmr/coordinator/jobpb"
 )
 
-// A task may be what takes its nodes down, so one that has lost maxNodesLost starts on no other.
+// A task may be what takes its nodes down, so once one has lost maxNodesLost the job starts no task.
 // But a node that falls silent may only be cut off or paused. That shows when it answers again
 // with the same start, which takes the loss back. The job fails once all are known to have gone down.
 
@@ -29,6 +29,10 @@ type taskID struct{ stage, task int32 }
 func (j *Job) task(id taskID) *task { return &j.stages[id.stage].tasks[id.task] }
 
 func (t *task) accused() bool { return len(t.silenced) >= maxNodesLost }
+
+func (j *Job) accusing() bool {
+	return slices.ContainsFunc(j.suspects, func(id taskID) bool { return j.task(id).accused() })
+}
 
 // Lose gives up a node's attempts and runs, and returns the reports to journal. orderly means
 // that the node said that it was stopping, so none of its tasks can have been the cause.

@@ -9,14 +9,14 @@ import (
 	"github.com/p2pmr/p2pmr/coordinator/jobpb"
 )
 
-// loseThree returns a job whose one task has lost three nodes of start 1, and its journal.
+// loseThree returns a job of two tasks, of which the first has lost three nodes of start 1, and its journal.
 func loseThree(t *testing.T) (job *Job, journal []*jobpb.Report) {
-	job = on(New(chain(1), tries(1), 1, nil), "x", "y", "z", "spare")
+	job = on(New(chain(2), tries(1), 1, nil), "x", "y", "z", "spare")
 	job.Tick(dawn)
 	job.Next("x")
 	journal = job.Lose("x", true)
 	for losses, node := range []string{"x", "y", "z"} {
-		if held := !job.Has(node); held != (losses > 1) {
+		if held := job.Demand() < 2; held != (losses > 1) {
 			t.Fatalf("after %d losses, held back is %v", losses, held)
 		}
 		job.Tick(dawn.Add(time.Duration(losses) * time.Minute))
@@ -25,13 +25,13 @@ func loseThree(t *testing.T) (job *Job, journal []*jobpb.Report) {
 		journal = append(journal, job.Lose(node, false)...)
 	}
 	if job.Tick(dawn.Add(time.Hour)); job.Has("spare") || job.Err() != nil || len(job.Missing(true)) != 3 {
-		t.Fatalf("the task should wait for word of three nodes, and waits for %v with %v", job.Missing(true), job.Err())
+		t.Fatalf("both tasks should wait for word of three nodes, and waits for %v with %v", job.Missing(true), job.Err())
 	}
 	return job, journal
 }
 
 func successor(journal []*jobpb.Report, epoch uint64) *Job {
-	job := on(New(chain(1), tries(1), epoch, nil), "spare")
+	job := on(New(chain(2), tries(1), epoch, nil), "spare")
 	for _, r := range journal {
 		job.Replay(r)
 	}

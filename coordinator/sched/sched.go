@@ -93,9 +93,10 @@ func (j *Job) Tick(now time.Time) {
 // ready returns the stages whose waiting tasks can start, the latest first. A lost run is made
 // again only when a task waits for it: those that are running may have their copy already.
 func (j *Job) ready() (ready []*stage) {
+	halted := j.failure != nil || j.accusing()
 	for _, s := range slices.Backward(j.stages) {
 		s.wanted = s.waiting > 0 && (len(s.children) == 0 || slices.ContainsFunc(s.children, func(c *stage) bool { return c.wanted }))
-		if j.failure == nil && (s.wanted || len(s.stragglers) > 0) && s.hasInput() {
+		if !halted && (s.wanted || len(s.stragglers) > 0) && s.hasInput() {
 			ready = append(ready, s)
 		}
 	}
@@ -154,6 +155,9 @@ func (j *Job) attempts(wanted func(*Attempt) bool) []*Attempt {
 	slices.SortFunc(found, func(a, b *Attempt) int { return a.compare(b.Key) })
 	return found
 }
+
+// Runs reports whether an attempt is running, and still of use.
+func (j *Job) Runs(id *jobpb.AttemptID) bool { return j.running[KeyOf(id)] != nil }
 
 // RunsOn reports whether some attempt is running on node.
 func (j *Job) RunsOn(node string) bool {

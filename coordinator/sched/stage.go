@@ -26,9 +26,7 @@ type task struct {
 func (t *task) done() bool         { return t.winner != nil && !t.lost }
 func (t *task) wonBy(key Key) bool { return t.winner != nil && KeyOf(t.winner.Id) == key }
 func (t *task) troubled() bool     { return len(t.failedOn)+len(t.silenced) > 0 }
-func (t *task) waits() bool {
-	return !t.done() && t.running == 0 && t.notBefore.IsZero() && !t.accused()
-}
+func (t *task) waits() bool        { return !t.done() && t.running == 0 && t.notBefore.IsZero() }
 
 type stage struct {
 	index             int32

@@ -324,6 +324,8 @@ type Lease struct {
 	Epoch  uint64 `protobuf:"varint,2,opt,name=epoch" json:"epoch,omitempty"`
 	// The last holders, the present one among them, if none of them has got anywhere with the job.
 	Suspects []*Process `protobuf:"bytes,41,rep,name=suspects" json:"suspects,omitempty"`
+	// How often it has been taken since a holder last got anywhere, whatever became of those.
+	Takes int32 `protobuf:"varint,42,opt,name=takes" json:"takes,omitempty"`
 	// How many holders were lost at any time, since the lease was last given up.
 	CoordinatorsLost int32 `protobuf:"varint,40,opt,name=coordinators_lost,json=coordinatorsLost" json:"coordinators_lost,omitempty"`
 	// The draft that holds the job's stored files, if it has any.
@@ -386,6 +388,13 @@ func (x *Lease) GetSuspects() []*Process {
 		return x.Suspects
 	}
 	return nil
+}
+
+func (x *Lease) GetTakes() int32 {
+	if x != nil {
+		return x.Takes
+	}
+	return 0
 }
 
 func (x *Lease) GetCoordinatorsLost() int32 {
@@ -824,11 +833,12 @@ const file_coordinator_servicepb_record_proto_rawDesc = "" +
 	"\afetched\x18\x18 \x01(\bR\afetched\x12\x18\n" +
 	"\asettled\x18\x19 \x01(\bR\asettled\x12\x1b\n" +
 	"\tlog_bytes\x18\x1a \x01(\x03R\blogBytes\x12!\n" +
-	"\flogs_dropped\x18\x1b \x01(\bR\vlogsDropped\"\xf9\x01\n" +
+	"\flogs_dropped\x18\x1b \x01(\bR\vlogsDropped\"\x8f\x02\n" +
 	"\x05Lease\x12\x16\n" +
 	"\x06holder\x18\x01 \x01(\tR\x06holder\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12/\n" +
-	"\bsuspects\x18) \x03(\v2\x13.p2pmr.jobs.ProcessR\bsuspects\x12+\n" +
+	"\bsuspects\x18) \x03(\v2\x13.p2pmr.jobs.ProcessR\bsuspects\x12\x14\n" +
+	"\x05takes\x18* \x01(\x05R\x05takes\x12+\n" +
 	"\x11coordinators_lost\x18( \x01(\x05R\x10coordinatorsLost\x12\x14\n" +
 	"\x05files\x18\x04 \x01(\fR\x05files\x12\x14\n" +
 	"\x05queue\x18\n" +

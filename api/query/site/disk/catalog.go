@@ -154,5 +154,8 @@ func (c *catalog) commit(ctx context.Context, path string) error {
 		return err
 	}
 	_, err = line.WriteTo(file)
-	return errors.Join(err, syncedFile{file}.Close())
+	if err = errors.Join(err, syncedFile{file}.Close()); err != nil { // or a line that may never reach the disk would count
+		return errors.Join(err, os.Truncate(path, c.end))
+	}
+	return nil
 }

@@ -92,6 +92,9 @@ func (s *Site) settle() error {
 		return err
 	}
 	c, err := s.load()
+	if err == nil && c.commits > 0 { // its writer may have been killed before the sync
+		err = durable.Sync(s.state(catalogName))
+	}
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/p2pmr/p2pmr/blocks/fsys"
@@ -86,19 +87,22 @@ func TestFailedSyncKeepsWhatItHasCopied(t *testing.T) {
 }
 
 func TestUnfitFileDoesNotHoldBackItsBatch(t *testing.T) {
-	f := newFilesFixture(t)
-	var named []string
-	err := f.Writable(WriteOptions{}).(mirror.Batcher).Batch(t.Context(), func(file fsys.Info) { named = append(named, file.Path) },
-		func(ctx context.Context, put mirror.Put) (err error) {
-			for _, name := range []string{"/a", "/b", "/" + strings.Repeat("n", 256)} {
-				err = errors.Join(err, put(ctx, fsys.Info{Path: name}, strings.NewReader("x")))
-			}
-			return err
-		})
-	if !errors.Is(err, fs.ErrInvalid) || len(named) != 2 {
-		t.Errorf("the batch gave %v, and named %q", err, named)
+	for unfit, want := range map[string]error{"/" + strings.Repeat("n", 256): fs.ErrInvalid, "/folder": syscall.EISDIR} {
+		f := newFilesFixture(t)
+		f.must(f.Mkdir(t.Context(), "/folder"))
+		var named []string
+		err := f.Writable(WriteOptions{}).(mirror.Batcher).Batch(t.Context(), func(file fsys.Info) { named = append(named, file.Path) },
+			func(ctx context.Context, put mirror.Put) (err error) {
+				for _, name := range []string{"/a", "/b", unfit} {
+					err = errors.Join(err, put(ctx, fsys.Info{Path: name}, strings.NewReader("x")))
+				}
+				return err
+			})
+		if !errors.Is(err, want) || !strings.Contains(err.Error(), "copy to "+unfit) || len(named) != 2 {
+			t.Errorf("the batch gave %v, and named %q", err, named)
+		}
+		f.expect(f.FS(t.Context()), map[string]string{"a": "x", "b": "x", "folder/": ""})
 	}
-	f.expect(f.FS(t.Context()), map[string]string{"a": "x", "b": "x"})
 }
 
 func TestFileThatMakesNoFoldersFailsIfItsOwnHasGone(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/p2pmr/p2pmr/blocks/client"
@@ -92,7 +93,7 @@ func (t clusterTree) name(ctx context.Context, dir string, files []unnamed, name
 		items[i] = u.item
 	}
 	switch err := t.Tree.Create(ctx, dir, items, true); {
-	case errors.Is(err, fs.ErrInvalid) && len(files) > 1:
+	case (errors.Is(err, fs.ErrInvalid) || errors.Is(err, syscall.EISDIR)) && len(files) > 1:
 		if err := t.name(ctx, dir, files[:len(files)/2], named); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -141,13 +142,14 @@ func TestRecoverListsLostRangesAndGathersOrphans(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 4) // each node lacks about a quarter of the shards
 	c.store(someFiles(1))
-	// Each folder that is made on its own lands in a shard at random.
-	mkdir, path := []string{"fs", "mkdir"}, ""
-	for range 150 {
-		path += "/d"
-		mkdir = append(mkdir, path)
+	// Each folder that is made on its own lands in a shard at random. A path costs a call for each of its names.
+	for tree := range 20 {
+		mkdir := []string{"fs", "mkdir"}
+		for depth := range 10 {
+			mkdir = append(mkdir, fmt.Sprint("/", tree, strings.Repeat("/d", depth)))
+		}
+		c.must(mkdir...)
 	}
-	c.must(mkdir...)
 	for i := 1; i < 4; i++ {
 		c.kill(i)
 	}

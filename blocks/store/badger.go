@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"strings"
 	"sync/atomic"
 
@@ -68,11 +69,15 @@ func (d *badgerDisk) open() (err error) {
 	if err := badgerdir.Mend(d.dir); err != nil {
 		return err
 	}
+	d.log.census.Watch(nil) // Badger may compact before it returns
 	d.db, err = badger.Open(badger.DefaultOptions(d.dir).WithLogger(d.log).
 		WithSyncWrites(true).WithValueThreshold(valueThreshold).WithValueLogFileSize(logFileSize).
 		WithMemTableSize(memTableSize).WithNumMemtables(2).WithNumCompactors(2).WithNumLevelZeroTables(1).
 		WithChecksumVerificationMode(options.OnBlockRead). // damaged keys then go missing, and repair brings their blocks back
 		WithCompression(options.None).WithBlockCacheSize(0).WithDetectConflicts(false).WithMetricsEnabled(false))
+	if err == nil {
+		d.log.census.Watch(d.db)
+	}
 	return err
 }
 
@@ -156,6 +161,7 @@ type badgerLog struct {
 	*slog.Logger
 	quiet      liblog.Printer
 	writer     *badgerdir.Writer
+	census     badgerdir.Census
 	syncFailed atomic.Bool
 }
 
@@ -177,4 +183,11 @@ func (l *badgerLog) Infof(format string, args ...any) {
 	l.quiet.Infof(format, args...)
 }
 
-func (l *badgerLog) Debugf(format string, _ ...any) { l.writer.Debugf(format) }
+func (l *badgerLog) Debugf(format string, _ ...any) {
+	l.writer.Debugf(format)
+	if err := l.census.Debugf(format); err != nil {
+		// To return would lose blocks, and to wait would hold the locks that an orderly stop needs. All is synced.
+		l.Error("the block store cannot go on, so the node stops", "error", err)
+		os.Exit(1)
+	}
+}

@@ -1,7 +1,6 @@
 package badgerdir
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -9,7 +8,6 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
@@ -17,23 +15,11 @@ import (
 	"github.com/dgraph-io/badger/v4/y"
 )
 
-var (
-	// ErrDamaged says that a table's file has changed since it was written.
-	ErrDamaged = errors.New("a table is damaged")
-
-	errUnwritten = errors.New("a table could not be written; check the disk and the limit on open files")
-)
-
-const (
-	// afterCompaction is what Badger logs when it has read a compaction's tables, and before it replaces them.
-	afterCompaction = "Discard stats: %v"
-	// A new table has half a minute of running time to be written.
-	tablePoll, tablePolls = 2 * time.Millisecond, 15_000
-)
+// ErrDamaged says that a table's file has changed since it was written.
+var ErrDamaged = errors.New("a table is damaged")
 
 // Guard keeps a managed database from losing keys in silence. Badger takes a damaged block for the
-// end of its table, in a read and in a compaction, and it ends a compaction as if all were well
-// when a new table cannot be made. A Guard is safe for concurrent use.
+// end of its table, in a read and in a compaction. A Guard includes a Census, and is safe for concurrent use.
 type Guard struct {
 	// Halt is called for a compaction that would lose keys. That then never ends, and neither do
 	// Badger's Flatten and Close, so the old tables stay as they are. Reads fail from then on.
@@ -46,11 +32,7 @@ type Guard struct {
 
 	db        atomic.Pointer[badger.DB]
 	signposts sync.Map // by the table's number
-	polls     int      // in place of tablePolls, for tests
-
-	mu sync.Mutex
-	// All tables below written have been seen whole.
-	written uint64
+	census    Census
 }
 
 // Open checks all tables, and opens the database. Its logger must call Debugf.
@@ -63,9 +45,7 @@ func (g *Guard) Open(o badger.Options) (*badger.DB, error) {
 	db, err := badger.OpenManaged(o.WithChecksumVerificationMode(options.OnBlockRead).WithBloomFalsePositive(0).
 		WithCompression(options.None).WithBlockCacheSize(0))
 	if err == nil {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		g.written = nextTable(db)
+		g.census.Watch(db)
 		g.db.Store(db)
 	}
 	return db, err
@@ -158,35 +138,19 @@ func (g *Guard) leads(t *table.Table, key []byte) bool {
 	return s != nil && s.lead(key)
 }
 
-// Debugf is to be given Badger's messages of that level. They alone tell when a compaction is about to take effect.
+// Debugf is to be given Badger's messages of that level. Before a compaction takes effect, it checks the tables that were read.
 func (g *Guard) Debugf(format string, _ ...any) {
 	if format != afterCompaction {
 		return
 	}
-	if err := g.checkCompaction(); err != nil {
+	g.signposts.Clear() // of tables that are about to go, among others
+	err := g.census.Debugf(format)
+	if db := g.db.Load(); err == nil && db != nil { // or else Open has only just checked all
+		err = g.check(func(t *table.Table) bool { return mayBeCompacted(db, t) })
+	}
+	if err != nil {
 		g.halt(err)
 		g.Halt(err)
 		select {}
 	}
-}
-
-// checkCompaction waits for all tables that have been begun, none of which is removed before a call
-// has seen it. Then it checks those that were read.
-func (g *Guard) checkCompaction() error {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	db := g.db.Load()
-	if db == nil { // Open has only just checked all
-		return nil
-	}
-	g.signposts.Clear() // of tables that are about to go, among others
-	for next := nextTable(db); g.written < next; g.written++ {
-		for polls := 0; !finished(table.NewFilename(g.written, db.Opts().Dir)); polls++ {
-			if polls == cmp.Or(g.polls, tablePolls) {
-				return errUnwritten
-			}
-			time.Sleep(tablePoll)
-		}
-	}
-	return g.check(func(t *table.Table) bool { return mayBeCompacted(db, t) })
 }

@@ -129,7 +129,7 @@ func TestACompactionThatCannotMakeItsTableReplacesNone(t *testing.T) {
 			must(t, os.WriteFile(table.NewFilename(nextTable(g.db), dir), nil, 0o600))
 		}
 	})
-	g.polls = 5
+	g.census.Polls = 5
 	g.write()
 	if err := g.compact(); !errors.Is(err, errUnwritten) {
 		t.Fatalf("the compaction gave %v", err)

@@ -94,6 +94,8 @@ func damageFirstValue(t *testing.T, dir string) {
 
 // countGarbage has Badger compact, so that it knows which log to collect.
 func countGarbage(t *testing.T, db *badger.DB) {
+	// The new table spans all keys, since a compaction while Badger opens moves the old one down with nothing dropped.
+	must(t, set(db, []byte("!"), nil))
 	must(t, set(db, []byte("~"), nil))
 	must(t, db.DropPrefix([]byte("~")))
 	must(t, db.Flatten(1))

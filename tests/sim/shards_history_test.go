@@ -45,6 +45,8 @@ type txnHistory struct {
 	padding int
 	ops     []*txnOp
 	clock   int64
+	// timing is set while usable runs.
+	timing bool
 }
 
 func (h *txnHistory) begin() *txnOp {
@@ -147,7 +149,11 @@ func (h *txnHistory) load(clients int, pause time.Duration) (stop func()) {
 					reads[i] *= world.Pick(w, 1, -1)
 				}
 				_ = p.Do(func(ctx context.Context) error { // the history has the outcome
-					ctx, cancel := context.WithTimeout(ctx, world.Pick(w, 8*time.Millisecond, time.Second, 5*time.Second, time.Minute))
+					patience := world.Pick(w, 8*time.Millisecond, time.Second, 5*time.Second, time.Minute)
+					if h.timing { // to give up in mid-commit is one more fault, which holds its keys for 3 s
+						patience = time.Minute
+					}
+					ctx, cancel := context.WithTimeout(ctx, patience)
 					defer cancel()
 					if w.Chance(0.01) {
 						return h.cut(ctx, router)
@@ -166,6 +172,8 @@ func (h *txnHistory) load(clients int, pause time.Duration) (stop func()) {
 // usable fails the run unless a new client can write every register within the limit, counted from now.
 func (h *txnHistory) usable(why string) {
 	began := h.w.Elapsed()
+	h.timing = true
+	defer func() { h.timing = false }()
 	for _, m := range h.machines { // a journal this small would wait for a slow store at each write
 		defer func(lag time.Duration) { m.Disk.StoreLag = lag }(m.Disk.StoreLag)
 		m.Disk.StoreLag = 0
